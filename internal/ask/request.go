@@ -59,7 +59,18 @@ type Metadata struct {
 type Effect struct {
 	Action policy.Action `json:"action"`
 	Does   string        `json:"does"`
+	Takes  Takes         `json:"takes,omitempty"`
 }
+
+// Takes says what an action does with an answer's value. Empty is nothing.
+type Takes string
+
+// The kinds of value.
+const (
+	TakesReason Takes = "reason" // text, which may be left out
+	TakesText   Takes = "text"   // text, which is required
+	TakesAmount Takes = "amount" // dollars, more than Metadata.Spent; may be left out
+)
 
 // Answer is a reply to a Request.
 type Answer struct {
@@ -93,6 +104,10 @@ func (p Phase) Open() bool { return p == New || p == Waiting || p == Stalled }
 // Question is a request and what became of it.
 type Question struct {
 	Request
-	Phase  Phase   `json:"phase"`
-	Answer *Answer `json:"answer,omitempty"`
+	// Key names the question's cause within its feature, so that a later run finds it again.
+	Key string `json:"key"`
+	// Subject is the policy.Ask's, and goes into the story's history with the answer.
+	Subject string  `json:"subject,omitempty"`
+	Phase   Phase   `json:"phase"`
+	Answer  *Answer `json:"answer,omitempty"`
 }
