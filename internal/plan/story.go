@@ -7,7 +7,19 @@ type Plan struct {
 	Feature    string
 	BranchName string
 	Stories    []Story
+	// Warnings point out what was read in a way that the user may not expect. They are safe to print.
+	Warnings []string
+	// Context is the prose around an imported plan's tasks. It belongs in the feature's context.md.
+	Context string
+
+	malformed []string // fields that could not be read, which Graph refuses
 }
+
+// The limits of a plan.
+const (
+	MaxStories = 10_000
+	MaxBytes   = 16 << 20
+)
 
 // Story is one piece of work that lands as one commit.
 type Story struct {
@@ -15,8 +27,8 @@ type Story struct {
 	Title       string   `json:"title"`
 	Description string   `json:"description,omitempty"`
 	Criteria    []string `json:"acceptanceCriteria,omitempty"`
-	// Dependencies are as written; Graph gives the ones that decide the order.
-	Dependencies  []string `json:"dependencies"`
+	// Dependencies are as written; Graph gives the ones that decide the order. Nil means that the story has no such field.
+	Dependencies  []string `json:"dependencies,omitzero"`
 	Tags          []string `json:"tags,omitempty"`
 	Status        Status   `json:"status,omitempty"`
 	Parent        string   `json:"parentStoryId,omitempty"`
@@ -24,6 +36,11 @@ type Story struct {
 	ContextFiles  []string `json:"contextFiles,omitempty"`
 	ExpectedFiles []string `json:"expectedFiles,omitempty"`
 	Routing       Routing  `json:"routing,omitzero"`
+	// Priority puts smaller numbers first, and stories without one last.
+	Priority *float64 `json:"priority,omitempty"`
+	// Marked is what the status field alone says, or empty without one. It differs from Status where
+	// `passes` or `complete` overrules it, as when a user resets only the status.
+	Marked Status `json:"-"`
 }
 
 // Routing says how hard a story is and how to go about it. An empty field is left to the router.
