@@ -3,6 +3,10 @@
 package ask
 
 import (
+	"crypto/rand"
+	"strings"
+	"time"
+
 	"naxos/internal/money"
 	"naxos/internal/policy"
 )
@@ -72,42 +76,18 @@ const (
 	TakesAmount Takes = "amount" // dollars, more than Metadata.Spent; may be left out
 )
 
-// Answer is a reply to a Request.
-type Answer struct {
-	RequestID   string        `json:"requestId"`
-	Action      policy.Action `json:"action"`
-	Value       string        `json:"value,omitempty"`
-	RespondedBy string        `json:"respondedBy,omitempty"`
-	RespondedAt int64         `json:"respondedAt"`
-	// Via is where the answer came from: a channel's type, "command", "web" or "timeout".
-	Via string `json:"via,omitempty"`
+// NewID makes a question's id, short enough to type. Its alphabet has no 0 or 1 to mistake for a letter.
+func NewID() string { return "q" + strings.ToLower(rand.Text()[:9]) }
+
+// Effect gives what an action does to this question, if the question takes it.
+func (r Request) Effect(action policy.Action) (Effect, bool) {
+	for _, effect := range r.Metadata.Effects {
+		if effect.Action == action {
+			return effect, true
+		}
+	}
+	return Effect{}, false
 }
 
-// Phase is how far a question has come.
-type Phase string
-
-// The phases. The first three are open.
-const (
-	// New is not yet with a person: the auto channel may still answer, or the first delivery is under way.
-	New Phase = "new"
-	// Waiting is up to a person.
-	Waiting Phase = "waiting"
-	// Stalled was escalated past the last channel. It stays answerable, but the run no longer waits for it.
-	Stalled   Phase = "stalled"
-	Answered  Phase = "answered"
-	Withdrawn Phase = "withdrawn"
-)
-
-// Open reports whether a question in this phase can be answered.
-func (p Phase) Open() bool { return p == New || p == Waiting || p == Stalled }
-
-// Question is a request and what became of it.
-type Question struct {
-	Request
-	// Key names the question's cause within its feature, so that a later run finds it again.
-	Key string `json:"key"`
-	// Subject is the policy.Ask's, and goes into the story's history with the answer.
-	Subject string  `json:"subject,omitempty"`
-	Phase   Phase   `json:"phase"`
-	Answer  *Answer `json:"answer,omitempty"`
-}
+// Patience is Timeout as a duration.
+func (r Request) Patience() time.Duration { return time.Duration(r.Timeout) * time.Millisecond }
