@@ -1,0 +1,23 @@
+export default class Reporter {
+  onTestResult(_test, result) {
+    const file = result.testFilePath;
+    for (const test of result.testResults) {
+      emit("test", {
+        file,
+        name: [...test.ancestorTitles, test.title].join(" > "),
+        leaf: test.title,
+        status: ["passed", "failed"].includes(test.status) && !(test.failing && test.status === "passed") ? test.status : "skipped",
+        message: ownFrames(test.failureMessages.join("\n")),
+      });
+    }
+    const error = result.testExecError;
+    if (error && !/must contain at least one test/.test(error.message)) {
+      emit("broken", { file, message: ownFrames(result.failureMessage || explain(error)) });
+    }
+  }
+
+  onRunComplete(_contexts, results) {
+    if (results.runExecError) emit("broken", { name: "jest", message: explain(results.runExecError) });
+    emit("end");
+  }
+}
