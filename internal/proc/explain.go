@@ -54,12 +54,13 @@ func (s Sandbox) Explain(output string) string {
 
 func (rs rules) explain(path string) string {
 	target := locations{}.locate(path, 0).path
-	// No setting opens a hidden path, nor one that the user could not write to either.
-	if rs.at(target) == hidden || unix.Access(nearestExisting(target), unix.W_OK) != nil {
+	existing := nearestExisting(target)
+	// No setting opens a hidden path, nor one that the user could not write to either. What starts nowhere is a URL's path.
+	if rs.at(target) == hidden || unix.Access(existing, unix.W_OK) != nil || existing == "/" {
 		return ""
 	}
 	if rs.at(target) == writable {
-		if exists(target) || rs.canCreateIn(nearestExisting(target)) {
+		if existing == target || rs.canCreateIn(existing) {
 			return ""
 		}
 		return fmt.Sprintf("The sandbox denied a write to %s, whose folder also holds protected paths; "+

@@ -26,8 +26,6 @@ func TestMain(m *testing.M) {
 	os.Exit(proctest.Isolate(m))
 }
 
-func play(string, []string) {}
-
 func shell(script string, args ...string) proc.Spec {
 	return proc.Spec{Argv: append([]string{"sh", "-c", script, "sh"}, args...), Env: []string{"PATH=" + os.Getenv("PATH")}}
 }
