@@ -71,7 +71,7 @@ const checklist = `# Chores
 2. [x] Dust
 * [-] Paint
 - [x](https://example.com) is a link
-+ [ ] Lock up
++ [ ] Lock up (deferred)
 `
 
 const taskMaster = `{"master": {"tasks": [
@@ -106,8 +106,8 @@ func TestRead(t *testing.T) {
 			"task-1 passed [] Find late loans", "task-2a pending [task-1] Send mail", "task-N pending [task-2a] Document it",
 		}, holds: []string{`"add the query, oldest first"`, `"send it"`, "Members forget", "tell the members"}},
 		"a checklist": {text: checklist, stories: []string{
-			"T001 pending [] Sort the shelves", "T002 passed [T001] Dust", "T003 skipped [T002] Paint", "T004 pending [T001 T002] Lock up",
-		}, holds: []string{`"by author"`, "mind the ladder"}},
+			"T001 pending [] Sort the shelves", "T002 passed [T001] Dust", "T003 skipped [T002] Paint", "T004 pending [T001 T002] Lock up (deferred)",
+		}, holds: []string{`"by author"`, "mind the ladder", `"skipped": T004`}},
 		"one tag": {text: taskMaster, tag: "Master", stories: []string{"1 passed [] Store", "2 in-progress [1] Search"}, holds: []string{
 			`By title.\n\nUse an index.\n\nHow to test: Search for a known book.\n\nSteps:\n- [x] Index\n  Fold case.`, "dropped: 2 on 99",
 		}},
@@ -120,7 +120,7 @@ func TestRead(t *testing.T) {
 			holds:   []string{"got a number: A-3", "A library."},
 		},
 	} {
-		for _, text := range []string{c.text, "\uFEFF" + strings.ReplaceAll(c.text, "\n", " \r\n")} {
+		for _, text := range []string{c.text, "\uFEFF" + strings.NewReplacer("\n", " \r\n", "Task ", "Task\u00a0", "[ ] T", "[\u00a0]\u00a0T").Replace(c.text)} {
 			p, err := read(t, text, c.tag)
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)

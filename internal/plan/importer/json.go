@@ -102,7 +102,7 @@ func steps(subtasks gjson.Result) string {
 	var text strings.Builder
 	for _, subtask := range subtasks.Array() {
 		box := " "
-		if slices.Contains([]string{"done", "completed"}, strings.ToLower(subtask.Get("status").Str)) {
+		if slices.Contains([]string{"done", "completed"}, strings.ToLower(strings.TrimSpace(subtask.Get("status").Str))) {
 			box = "x"
 		}
 		fmt.Fprintf(&text, "\n- [%s] %s", box, subtask.Get("title").Str+subtask.Str)

@@ -30,7 +30,7 @@ func lines(text string) iter.Seq[line] {
 		var comment bool
 		for raw := range strings.Lines(text) {
 			l := line{raw: strings.TrimRight(raw, " \t\n")}
-			l.text = strings.TrimLeft(l.raw, " \t\u00a0")
+			l.text = strings.TrimLeft(l.raw, " \t")
 			margin := l.raw[:len(l.raw)-len(l.text)]
 			l.indent = len(margin) + 3*strings.Count(margin, "\t")
 			switch {
@@ -65,7 +65,7 @@ func openingFence(text string) string {
 const digits = "0123456789"
 
 func (l *line) classify() {
-	space := strings.IndexAny(l.text, " \t\u00a0")
+	space := strings.IndexAny(l.text, " \t")
 	if space < 0 {
 		return
 	}

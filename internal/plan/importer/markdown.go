@@ -45,6 +45,7 @@ func (t *task) allCriteria() []string {
 }
 
 func fromMarkdown(text string) (*plan.Plan, error) {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as copied from a web page
 	var numbered, sections, boxes int
 	for l := range lines(text) {
 		if id, _ := cutNumber(l.text); l.bullet && id != "" {
@@ -73,16 +74,29 @@ func fromMarkdown(text string) (*plan.Plan, error) {
 	if len(tasks) > plan.MaxStories {
 		return nil, plan.ErrTooManyStories
 	}
+	var doubtful []string
 	for _, t := range tasks {
 		t.Description, t.Criteria = strings.TrimSpace(strings.Join(t.body, "\n")), t.allCriteria()
 		p.Stories = append(p.Stories, t.Story)
+		if t.Status == plan.Pending && saysSkipped(t.Description) {
+			doubtful = append(doubtful, t.ID)
+		}
 	}
+	warn(p, `these say that they are skipped or deferred, but will run unless their status is set to "skipped"`, doubtful)
 	renameRepeats(p)
 	link(p.Stories, func(i int) bool {
 		return tasks[i].parallel && tasks[i-1].parallel && tasks[i].section == tasks[i-1].section &&
 			!namesPrerequisite().MatchString(tasks[i].Description)
 	})
 	return p, nil
+}
+
+// saysSkipped looks for the word set off as a remark, and not in a sentence about skipping something.
+func saysSkipped(text string) bool {
+	return slices.ContainsFunc([]string{"skipped", "deferred"}, func(word string) bool {
+		lower := strings.ToLower(text)
+		return strings.Contains(text, strings.ToUpper(word)) || strings.Contains(lower, "("+word) || strings.Contains(lower, "["+word)
+	})
 }
 
 var namesPrerequisite = sync.OnceValue(func() *regexp.Regexp {
