@@ -3,7 +3,6 @@ package testreport
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,6 +34,8 @@ type cargoBlock struct {
 	byName map[string]*cargoCase
 	// details is set once the results are over, and current is the test whose output is being shown.
 	details bool
+	// summed is set by a summary that did not agree.
+	summed  bool
 	current *cargoCase
 }
 
@@ -55,10 +56,13 @@ func (c *cargoReader) line(text string) {
 	if strings.Contains(text, "\x1b") {
 		text = plain.Text(text)
 	}
-	if strings.HasPrefix(text, "error: test failed") || strings.HasPrefix(text, "error: doctest failed") {
-		if c.open && (c.block == nil || !c.block.details) {
-			c.crashed()
+	// A test program that dies may leave its line unfinished, for cargo to go on with.
+	if at := c.resumes(text); at >= 0 {
+		if c.block != nil && at > 0 {
+			c.result(text[:at])
 		}
+		c.crashed()
+		text = text[at:]
 	}
 	if c.block != nil {
 		c.blockLine(text)
@@ -77,6 +81,20 @@ func (c *cargoReader) line(text string) {
 	} else {
 		c.buildLine(text)
 	}
+}
+
+// resumes gives the place in text where cargo speaks again although a program has not reported its end, or -1.
+func (c *cargoReader) resumes(text string) int {
+	if !c.open || c.block != nil && c.block.details {
+		return -1
+	}
+	if at := strings.Index(text, "error: test failed, to rerun"); at >= 0 || c.block == nil {
+		return at // without a block it may be a program with a harness of its own, which only fails
+	}
+	if at := strings.Index(text, "     Running "); at >= 0 && c.running.MatchString(text[at:]) {
+		return at
+	}
+	return strings.Index(text, "   Doc-tests ")
 }
 
 func (c *cargoReader) start(suite, file string) {
@@ -109,6 +127,7 @@ func (c *cargoReader) blockLine(text string) {
 			c.close()
 			return
 		}
+		b.summed = true
 	}
 	switch name, header := strings.CutSuffix(strings.TrimPrefix(text, "---- "), " stdout ----"); {
 	case (text == "failures:" || text == "successes:") && len(b.tests) >= b.want:
@@ -117,6 +136,8 @@ func (c *cargoReader) blockLine(text string) {
 		c.result(text)
 	case header && b.byName[name] != nil:
 		b.current = b.byName[name]
+	case text == "stack backtrace:":
+		b.current = nil
 	case b.current != nil && b.current.Status != Passed && !strings.HasPrefix(text, "note: run with `RUST_BACKTRACE"):
 		b.current.output.add(text + "\n")
 	}
@@ -172,9 +193,9 @@ func (c *cargoReader) close() {
 	lines := map[*cargoCase]string{}
 	for _, t := range c.block.tests {
 		t.Message = t.output.String()
-		t.Leaf = path.Base(strings.ReplaceAll(t.Name, "::", "/"))
+		t.Leaf = lastSegment(t.Name)
 		if m := c.docTest.FindStringSubmatch(t.Name); m != nil {
-			t.File, t.Name, t.Leaf = m[1], strings.TrimSuffix(m[1]+" - "+m[2], " - "), path.Base(strings.ReplaceAll(cmp.Or(m[2], m[1]), "::", "/"))
+			t.File, t.Name, t.Leaf = m[1], strings.TrimSuffix(m[1]+" - "+m[2], " - "), lastSegment(m[2])
 			lines[t] = fmt.Sprintf("%9s", m[3])
 		}
 	}
@@ -192,12 +213,16 @@ func (c *cargoReader) close() {
 	c.block, c.open = nil, false
 }
 
+func lastSegment(name string) string { return name[strings.LastIndexByte(name, ':')+1:] }
+
 func (c *cargoReader) end() error {
 	switch {
 	case !c.seen:
 		return errNoResults
+	case c.block != nil && len(c.block.tests) <= c.block.want && !c.block.summed:
+		c.crashed() // the last program left without a word
 	case c.block != nil:
-		return fmt.Errorf("the tests of %s have no summary that agrees with them: %w", c.suite, errCutShort)
+		return fmt.Errorf("the tests of %s have no summary that agrees with them; does a test print results of its own?", c.suite)
 	}
 	return c.err
 }

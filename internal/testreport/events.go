@@ -26,7 +26,7 @@ func readEventsFile(res *results, name, output string) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	return readEvents(res, file, output)
 }
 
@@ -46,6 +46,7 @@ func openResults(name string) (*os.File, error) {
 
 func readEvents(res *results, r io.Reader, output string) error {
 	running := map[string]Test{}
+	broken := map[string]bool{}
 	var ended bool
 	var unreadable error
 	err := eachLine(r, func(line string) {
@@ -70,7 +71,10 @@ func readEvents(res *results, r io.Reader, output string) error {
 			}
 			res.add(e.Test)
 		case "broken":
-			res.broken(Test{Name: cmp.Or(e.Name, e.Suite), File: e.File, Message: e.Message})
+			if name := cmp.Or(e.Name, e.Suite); !res.full(len(broken)) {
+				broken[name] = true
+				res.broken(Test{Name: name, File: e.File, Message: e.Message})
+			}
 		}
 	})
 	if err := cmp.Or(err, unreadable); err != nil {
@@ -79,13 +83,15 @@ func readEvents(res *results, r io.Reader, output string) error {
 	if !ended && len(running) == 0 {
 		return errCutShort
 	}
-	stopped := map[string]bool{}
+	if ended {
+		output = "" // the runner outlived the test, so its output is about everything else
+	}
 	for _, id := range slices.Sorted(maps.Keys(running)) {
 		t := running[id]
 		t.Status, t.Message = Failed, neverEnded
 		res.add(t)
-		if !stopped[t.Suite] {
-			stopped[t.Suite] = true
+		if !broken[t.Suite] {
+			broken[t.Suite] = true
 			res.broken(Test{Name: t.Suite, File: t.File, Message: "The run stopped in " + t.Name + ".\n" + output})
 		}
 	}

@@ -52,7 +52,7 @@ func (f *fileFinder) script(text, dir, home string, depth int) {
 				f.follow(f.locate(rest.at(0), c.dir, home, false), c.dir, depth)
 			}
 		case strings.HasPrefix(name, "python"), slices.Contains([]string{"node", "tsx", "ts-node", "bun", "deno", "ruby", "perl", "php"}, name):
-			rest := a[1:].skipFlags("-r", "--require", "--import", "--loader", "-W", "-X")
+			rest := a[1:].skipFlags("-r", "--require", "--import", "--loader", "--env-file", "-W", "-X")
 			if rest.at(0) == "run" {
 				rest = rest[1:].skipFlags()
 			}

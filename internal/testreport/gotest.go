@@ -115,10 +115,10 @@ func (g *goReader) test(p *goPackage, e goEvent) {
 		t.running = true
 		return
 	case "fail":
-		t.Status, t.Message = Failed, g.res.message(t.output.String())
+		t.Status, t.Message = Failed, g.res.message(Failed, t.output.String())
 	case "skip":
 		if t.Status != Failed {
-			t.Status, t.Message = Skipped, t.output.String()
+			t.Status, t.Message = Skipped, g.res.message(Skipped, t.output.String())
 		}
 	case "pass":
 		t.Status = cmp.Or(t.Status, Passed)
@@ -136,11 +136,11 @@ func (g *goReader) finish(p *goPackage, e goEvent) {
 			if strings.HasPrefix(t.Name, "Benchmark") {
 				continue // only a failure ends one
 			}
-			t.Status, t.Message = Failed, neverEnded+"\n"+t.output.String()
+			t.Status, t.Message = Failed, g.res.message(Failed, neverEnded+"\n"+t.output.String())
 			stopped.add("The run stopped in " + t.Name + ".\n" + t.output.String())
 		}
 		failed = failed || t.Status == Failed
-		g.res.add(t.Test)
+		g.res.addShortened(t.Test)
 	}
 	if stopped.String() == "" && (e.Action != "fail" || failed && p.finished) {
 		return

@@ -19,6 +19,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// errOtherXML marks a file that a wide glob caught, such as pom.xml or a coverage report. It is left alone.
+var errOtherXML = errors.New("not a JUnit report")
+
 func findJUnit(dir string, globs []string) ([]string, error) {
 	var names []string
 	for _, glob := range globs {
@@ -45,8 +48,11 @@ func removeJUnit(dir string, globs []string) error {
 	if err != nil {
 		return fmt.Errorf("remove old test reports: %w", err)
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	for _, name := range names {
+		if errors.Is(readJUnitFile(filepath.Join(dir, name), func(junitCase) {}), errOtherXML) {
+			continue
+		}
 		if err := root.Remove(name); err != nil {
 			return fmt.Errorf("remove an old test report: %w", err)
 		}
@@ -59,9 +65,7 @@ func readJUnitFiles(res *results, dir string, globs []string) error {
 	if err != nil {
 		return err
 	}
-	if len(names) == 0 {
-		return fmt.Errorf("%w to %s, which quality.testReport names", errNoResults, strings.Join(globs, ", "))
-	}
+	missing := fmt.Errorf("%w to %s, which quality.testReport names", errNoResults, strings.Join(globs, ", "))
 	for _, name := range names {
 		err := readJUnitFile(filepath.Join(dir, name), func(c junitCase) {
 			t := c.Test
@@ -71,11 +75,13 @@ func readJUnitFiles(res *results, dir string, globs []string) error {
 			}
 			res.add(t)
 		})
-		if err != nil {
+		if err == nil {
+			missing = nil
+		} else if !errors.Is(err, errOtherXML) {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return nil
+	return missing
 }
 
 type junitCase struct {
@@ -90,7 +96,7 @@ func readJUnitFile(name string, visit func(junitCase)) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	return readJUnit(file, visit)
 }
 
@@ -109,7 +115,7 @@ func readJUnit(r io.Reader, visit func(junitCase)) error {
 		if errors.Is(err, io.EOF) && rooted {
 			return nil
 		} else if errors.Is(err, io.EOF) {
-			return errors.New("not a JUnit report: it has no <testsuite>")
+			return errors.New("the report is empty, or is not XML")
 		} else if err != nil {
 			return err
 		}
@@ -118,11 +124,12 @@ func readJUnit(r io.Reader, visit func(junitCase)) error {
 			if open = append(open, token.Name.Local); len(open) > maxNesting {
 				return fmt.Errorf("elements are nested more than %d deep", maxNesting)
 			}
+			if rooted = true; open[0] != "testsuites" && open[0] != "testsuite" {
+				return errOtherXML
+			}
 			switch token.Name.Local {
-			case "testsuites":
-				rooted = true
 			case "testsuite":
-				rooted, suites = true, append(suites, attr(token, "name"))
+				suites = append(suites, attr(token, "name"))
 			case "testcase":
 				current, text = newJUnitCase(token, suites), excerpt{}
 			default:
@@ -188,81 +195,4 @@ func attr(e xml.StartElement, name string) string {
 		}
 	}
 	return ""
-}
-
-// shortXML cuts each text, attribute value and CDATA section to about maxLine, because the decoder holds a whole one
-// in memory. It also drops the control characters that runners copy from tests' output, and that XML forbids.
-type shortXML struct {
-	r *bufio.Reader
-	// until ends the present stretch: "" for text, ">" in a tag, a quote in a value, or what closes CDATA or a comment.
-	until    string
-	length   int
-	inEntity bool
-	pending  string
-}
-
-func (s *shortXML) Read(p []byte) (n int, err error) {
-	for n < len(p) {
-		if s.pending != "" {
-			p[n], s.pending = s.pending[0], s.pending[1:]
-			n++
-			continue
-		}
-		b, err := s.r.ReadByte()
-		if err != nil {
-			return n, err
-		}
-		switch {
-		case b < ' ' && b != '\n' && b != '\r' && b != '\t':
-			continue
-		case s.boundary(b):
-			s.length, s.inEntity = 0, false
-		case s.length > 2*maxLine:
-			return n, errors.New("a tag or an entity is too long")
-		case s.length >= maxLine && s.until != ">" && !s.inEntity && (b&0xC0 != 0x80 || s.length == cutHere):
-			s.length = cutHere
-			continue
-		default:
-			s.length++
-			s.inEntity = len(s.until) < 2 && (b == '&' || s.inEntity && b != ';')
-		}
-		p[n] = b
-		n++
-	}
-	return n, nil
-}
-
-// cutHere is the length of a stretch whose rest is being dropped.
-const cutHere = 2 * maxLine
-
-// boundary says whether b starts or ends a stretch, and moves on to the next.
-func (s *shortXML) boundary(b byte) bool {
-	switch {
-	case s.until == "" && b == '<':
-		s.until = ">"
-		if s.take("![CDATA[") {
-			s.until = "]]>"
-		} else if s.take("!--") {
-			s.until = "-->"
-		}
-	case s.until == ">" && (b == '"' || b == '\''):
-		s.until = string(b)
-	case s.until == "" || b != s.until[0] || !s.take(s.until[1:]):
-		return false
-	case b == '"' || b == '\'':
-		s.until = ">"
-	default:
-		s.until = ""
-	}
-	return true
-}
-
-// take passes text on if it comes next.
-func (s *shortXML) take(text string) bool {
-	if next, _ := s.r.Peek(len(text)); string(next) != text {
-		return false
-	}
-	_, _ = s.r.Discard(len(text))
-	s.pending = text
-	return true
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	maxMessage  = 2 << 10
-	maxMessages = 512 << 10 // for a whole report; past it, a failure keeps only its first words
+	maxMessages = 512 << 10 // for a whole report; past it, a failure keeps only its first words, and past twice it, none
 	maxBrief    = 120
 	maxName     = 1 << 10
 	maxLine     = 64 << 10
@@ -57,14 +57,15 @@ func newResults(dir, scratch string) *results {
 }
 
 func (r *results) add(t Test) {
-	if t.Status == Passed {
-		t.Message = ""
-	}
-	r.tests = r.keep(r.tests, t)
+	t.Message = r.message(t.Status, t.Message)
+	r.addShortened(t)
 }
 
+// addShortened adds a test whose message has been through message already.
+func (r *results) addShortened(t Test) { r.tests = r.keep(r.tests, t) }
+
 func (r *results) broken(t Test) {
-	t.Status = Errored
+	t.Status, t.Message = Errored, r.message(Errored, t.Message)
 	r.suites = r.keep(r.suites, t)
 }
 
@@ -79,11 +80,6 @@ func (r *results) keep(list []Test, t Test) []Test {
 	if t.Leaf == t.Name {
 		t.Leaf = ""
 	}
-	if t.Status == Skipped {
-		t.Message = plain.Line(r.paths.Replace(t.Message), maxBrief)
-	} else {
-		t.Message = r.message(t.Message)
-	}
 	return append(list, t)
 }
 
@@ -93,12 +89,17 @@ func (r *results) full(n int) bool {
 	return r.overflow
 }
 
-func (r *results) message(text string) string {
-	text = strings.TrimSpace(r.paths.Replace(plain.Text(text)))
-	if r.spent > maxMessages {
+func (r *results) message(status Status, text string) string {
+	if status == Passed || r.spent > 2*maxMessages {
+		return ""
+	}
+	text = plain.Clip(strings.TrimSpace(r.paths.Replace(plain.Text(text))), maxMessage)
+	if status == Skipped {
 		return strings.Clone(plain.Line(text, maxBrief))
 	}
-	text = plain.Clip(text, maxMessage)
+	if r.spent > maxMessages {
+		text = plain.Line(text, maxBrief)
+	}
 	r.spent += len(text)
 	return strings.Clone(text)
 }
@@ -163,6 +164,8 @@ func (e *excerpt) add(text string) {
 	e.tail = append(e.tail, text[max(len(text)-tailSize, 0):]...)
 	e.tail = e.tail[max(len(e.tail)-tailSize, 0):]
 }
+
+func (e *excerpt) contains(text string) bool { return strings.Contains(plain.Text(e.String()), text) }
 
 func (e *excerpt) String() string {
 	if !e.cut {

@@ -37,6 +37,8 @@ type Run struct {
 // A source is where one runner leaves its results.
 type source struct {
 	runner string
+	// none holds what the runner says when it finds no tests, if it then writes no results.
+	none []string
 	// lines makes the reader for a runner that reports on its output. Such a reader serves every call of that runner.
 	lines func(*results) lineReader
 	// file reads the results of a runner that writes them elsewhere. output is an excerpt of what the command printed.
@@ -69,7 +71,7 @@ func Prepare(req Request) (*Run, error) {
 		return run, nil
 	}
 	for name, text := range r.files {
-		if err := os.WriteFile(name, []byte(text), 0o700); err != nil { //nolint:gosec // one of them is run
+		if err := os.WriteFile(name, []byte(text), 0o700); err != nil {
 			return nil, fmt.Errorf("prepare the test command: %w", err)
 		}
 	}
@@ -118,6 +120,9 @@ func (r *Run) Read(output io.Reader) (*Report, error) {
 			err = s.file(res, printed.String())
 		} else {
 			err = readers[i].end()
+		}
+		if errors.Is(err, errNoResults) && slices.ContainsFunc(s.none, printed.contains) {
+			err = nil
 		}
 		if errors.Is(err, errNoResults) && i > 0 && res.red() {
 			res.broken(Test{Name: s.runner, Message: "Did not run, since tests before it in the command failed."})

@@ -24,12 +24,12 @@ func recognise(a args) instrument {
 		return cargoTest
 	case name == "bun" && a.at(1) == "test":
 		return bunTest
-	case (name == "node" || name == "tsx") && a.has("--test"):
+	case (name == "node" || name == "tsx") && nodeOptions(a).has("--test"):
 		return nodeTest
 	case name == "vitest":
 		return vitest
 	case name == "jest", (name == "react-scripts" || name == "craco") && a.at(1) == "test",
-		name == "node" && slices.Contains([]string{"jest", "jest.js"}, a[1:].skipFlags().program()):
+		name == "node" && slices.Contains([]string{"jest", "jest.js"}, a[len(nodeOptions(a)):].program()):
 		return jest
 	case name == "pytest", name == "py.test", pythonModule(a) == "pytest":
 		return pytest
@@ -37,6 +37,13 @@ func recognise(a args) instrument {
 		return unittest
 	}
 	return nil
+}
+
+// nodeOptions cuts a before the first file, after which node passes flags on without reading them.
+func nodeOptions(a args) args {
+	files := a[1:].skipFlags("-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file", "-C", "--conditions",
+		"--test-reporter", "--test-reporter-destination", "--test-name-pattern", "--test-concurrency", "--test-timeout", "--tsconfig")
+	return a[:len(a)-len(files)]
 }
 
 func pythonModule(a args) string {
@@ -52,13 +59,13 @@ func pythonModule(a args) string {
 }
 
 // reporter writes one of the reporters, which all write the events that readEvents reads.
-func (r *rewriter) reporter(runner, name string) string {
+func (r *rewriter) reporter(runner, name string, none ...string) string {
 	events := r.scratch("events.jsonl")
 	common, _ := reporters.ReadFile("reporters/common" + path.Ext(name))
 	own, _ := reporters.ReadFile("reporters/" + name)
-	literal, _ := json.Marshal(events) //nolint:errchkjson // a string always encodes
+	literal, _ := json.Marshal(events) // a string always encodes
 	file := r.write(name, strings.Replace(string(common), `"EVENTS_FILE"`, string(literal), 1)+"\n"+string(own))
-	r.sources = append(r.sources, source{runner: runner, file: func(res *results, output string) error {
+	r.sources = append(r.sources, source{runner: runner, none: none, file: func(res *results, output string) error {
 		return readEventsFile(res, events, output)
 	}})
 	return file
@@ -98,9 +105,11 @@ func bunTest(r *rewriter, a args, dir string) ([]edit, bool) {
 	}
 	r.wantsCI = true
 	report := r.scratch("bun.xml")
-	r.sources = append(r.sources, source{runner: "bun test", file: func(res *results, output string) error {
-		return readBun(res, report, dir, output)
-	}})
+	r.sources = append(r.sources, source{
+		runner: "bun test",
+		none:   []string{"No tests found!", "0 test files matching", "did not match any test files"},
+		file:   func(res *results, _ string) error { return readBun(res, report, dir) },
+	})
 	return append(a.drop("--watch"), a.add("--reporter=junit", "--reporter-outfile="+report)), true
 }
 
@@ -114,7 +123,7 @@ func nodeTest(r *rewriter, a args, _ string) ([]edit, bool) {
 		flags = append(flags, "--test-reporter-destination=stdout")
 	}
 	add := after(a[0], flags...)
-	if len(a[1:].skipFlags()) == 0 && !a.has("--test-reporter") {
+	if len(nodeOptions(a)) == len(a) && !a.has("--test-reporter", "--") {
 		add = a.add(flags...)
 	}
 	return append(a.drop("--watch"), add), true
@@ -125,7 +134,7 @@ func vitest(r *rewriter, a args, _ string) ([]edit, bool) {
 		return nil, true
 	}
 	r.wantsCI = true
-	flags := []string{"--reporter=" + r.reporter("vitest", "vitest.mjs")}
+	flags := []string{"--reporter=" + r.reporter("vitest", "vitest.mjs", "No test files found")}
 	if !a.has("--reporter") {
 		flags = append(flags, "--reporter=default")
 	}
@@ -137,7 +146,7 @@ func vitest(r *rewriter, a args, _ string) ([]edit, bool) {
 
 func jest(r *rewriter, a args, _ string) ([]edit, bool) {
 	r.wantsCI = true
-	flags := []string{"--reporters=" + r.reporter("jest", "jest.mjs")}
+	flags := []string{"--reporters=" + r.reporter("jest", "jest.mjs", "No tests found, exiting with code")}
 	if !a.has("--reporters") {
 		flags = append(flags, "--reporters=default")
 	}

@@ -1,6 +1,20 @@
 export default class Reporter {
+  constructor() {
+    // Tests may run in Jest's own process, and end it.
+    this.running = new Set();
+    process.on("exit", (code) => {
+      for (const file of this.running) emit("broken", { file, message: `The process exited with status ${code} during these tests.` });
+      if (this.running.size > 0) emit("end");
+    });
+  }
+
+  onTestStart(test) {
+    this.running.add(test.path);
+  }
+
   onTestResult(_test, result) {
     const file = result.testFilePath;
+    this.running.delete(file);
     for (const test of result.testResults) {
       emit("test", {
         file,

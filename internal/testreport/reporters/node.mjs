@@ -5,8 +5,10 @@ export default async function* report(events) {
   const groups = []; // the enclosing suites and tests, by depth
   const printed = new Map(); // each file's standard error
   const running = new Map();
+  let late = ""; // an error thrown after its test had ended; it names no file, and precedes that file's result
 
   for await (const { type, data } of events) {
+    if (type === "test:diagnostic" && /^(Error|Warning)/.test(data.message)) late = data.message;
     if (!data?.file) continue;
     const file = data.file.startsWith("file:") ? fileURLToPath(data.file) : resolve(data.file);
     if (type === "test:stderr") {
@@ -17,7 +19,7 @@ export default async function* report(events) {
     const isFile = data.nesting === 0 && data.name !== undefined && resolve(data.name) === file;
     const place = [file, data.line, data.column, data.name].join(":");
 
-    if (type === "test:dequeue" && !isFile) running.set(place, { file, name: data.name });
+    if (type === "test:dequeue" && !isFile && data.type !== "suite") running.set(place, { file, name: data.name });
     if (type === "test:start") groups.splice(data.nesting, Infinity, { name: data.name, held: [] });
     if (type !== "test:pass" && type !== "test:fail") continue;
     running.delete(place);
@@ -26,7 +28,9 @@ export default async function* report(events) {
     const own = error && error.failureType !== "subtestsFailed";
     const message = own ? explain(error.cause ?? error) : "";
     if (isFile) {
-      if (error) emit("broken", { file, message: ownFrames(printed.get(file) ?? "") || `${message} (exit ${error.signal ?? error.exitCode})` });
+      const reason = late || ownFrames(printed.get(file) ?? "") || `${message} (exit ${error?.signal ?? error?.exitCode})`;
+      if (error) emit("broken", { file, message: reason });
+      late = "";
       continue;
     }
 

@@ -1,3 +1,19 @@
+import traceback
+
+import pytest
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests():
+    outcome = yield
+    if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
+        error = outcome.excinfo[1]
+        cause = error.__cause__ or error
+        lines = traceback.format_exception(type(cause), cause, cause.__traceback__, limit=-1)
+        emit("broken", file=str(error.path), message="".join(lines))
+        emit("end")
+
+
 def pytest_configure(config):
     if not hasattr(config, "workerinput"):  # the workers of xdist send their reports to the main process
         config.pluginmanager.register(Reporter(str(config.rootdir)))

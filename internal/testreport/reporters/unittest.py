@@ -87,4 +87,9 @@ if __name__ == "__main__":
     if os.path.realpath(sys.path[0]) == os.path.dirname(os.path.realpath(__file__)):
         sys.path[0] = os.getcwd()
     runner = type("Runner", (unittest.TextTestRunner,), {"resultclass": Result})
-    unittest.main(module=None, argv=["python -m unittest"] + sys.argv[1:], testRunner=runner)
+    try:
+        unittest.main(module=None, argv=["python -m unittest"] + sys.argv[1:], testRunner=runner)
+    except Exception:  # a module that the command names did not load
+        emit("broken", name="unittest", message=traceback.format_exc(limit=-2))
+        emit("end")
+        raise
