@@ -286,7 +286,7 @@ func TestMistakesComeAllAtOnceAndOnceEach(t *testing.T) {
 func TestKeysWithoutEffectShareOneWarning(t *testing.T) {
 	loaded := setup{
 		project: `{"costLimit": 75, "execution": {"costLimit": 50, "maxParalelChecks": 1, "maxIterations": 6}, "quality": {"test": "x"},
-			"git": {}, "git": {}, "plugins": [{"module": "./mine.ts", "config": {}}],
+			"git": {}, "git": {}, "routing": {"llm": {"mode": "hybrid", "model": "fast"}}, "plugins": [{"module": "./mine.ts", "config": {}}],
 			"interaction": {"plugin": "cli", "config": {"chatId": 1, "requireSecret": false}, "triggers": {"cost-warning": {"threshold": 0.5}}}}`,
 		"plugins/found/index.ts": "",
 	}.load(t)
@@ -297,7 +297,7 @@ func TestKeysWithoutEffectShareOneWarning(t *testing.T) {
 	mentions(t, loaded.Warnings[0], "./mine.ts", "TypeScript")
 	mentions(t, loaded.Warnings[1], "found/index.ts", "TypeScript")
 	mentions(t, loaded.Warnings[2], "costLimit (execution.costLimit wins)", "(did you mean execution.maxParallelChecks?)",
-		"execution.maxIterations, ", "(did you mean quality.commands.test?)", "git (written again", "chatId (only for telegram)",
+		"execution.maxIterations, ", "routing.llm.mode, ", "(did you mean quality.commands.test?)", "git (written again", "chatId (only for telegram)",
 		"requireSecret", "cost-warning.threshold")
 }
 

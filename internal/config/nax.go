@@ -150,7 +150,7 @@ func (r *report) dropPlugins(plugins *node) {
 	}
 	plugins.items = slices.DeleteFunc(plugins.items, func(plugin *node) bool {
 		module := plugin.get("module")
-		if module != nil {
+		if module != nil && len(r.warnings) < mostRemarks {
 			r.warnOfModule(module.at.String(), module.text())
 		}
 		return module != nil || plugin.get("enabled").isFalse()

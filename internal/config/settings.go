@@ -13,19 +13,19 @@ import (
 type Settings struct {
 	Agent        AgentChoice                     `json:"agent"`
 	Agents       map[string]Agent                `json:"agents,omitempty" is:"root" keys:"agent" jsonschema:"Agents of your own, and other commands for the built-in ones."`
-	Models       map[string]map[plan.Tier]string `json:"models,omitempty" keys:"agent" jsonschema:"The model that an agent uses for a tier. Without one, the agent's adapter chooses."`
-	Prices       map[string]money.Price          `json:"prices,omitempty" is:"root" jsonschema:"What a model charges, for agents that report only tokens."`
+	Models       map[string]map[plan.Tier]string `json:"models,omitempty" keys:"agent" jsonschema:"The model that the named agent uses for a tier. The built-in agents have their own for the built-in tiers."`
+	Prices       map[string]money.Price          `json:"prices,omitempty" is:"root" jsonschema:"What the named model charges, for agents that report only tokens."`
 	AutoMode     AutoMode                        `json:"autoMode"`
-	Routing      Routing                         `json:"routing"`
+	Routing      Routing                         `json:"routing" is:"root"`
 	Execution    Execution                       `json:"execution"`
 	Quality      Quality                         `json:"quality"`
 	Review       Review                          `json:"review"`
 	TDD          TDD                             `json:"tdd"`
 	Acceptance   Acceptance                      `json:"acceptance"`
 	Plan         Planning                        `json:"plan" is:"root"`
-	Constitution Constitution                    `json:"constitution"`
-	Context      Context                         `json:"context"`
-	Precheck     Precheck                        `json:"precheck"`
+	Constitution Constitution                    `json:"constitution" is:"root"`
+	Context      Context                         `json:"context" is:"root"`
+	Precheck     Precheck                        `json:"precheck" is:"root"`
 	Workspace    Workspace                       `json:"workspace"`
 	Sandbox      Sandbox                         `json:"sandbox" is:"root"`
 	Git          Git                             `json:"git" is:"root"`
@@ -46,7 +46,7 @@ type AgentChoice struct {
 // AgentFallback names the agents that take over from one that is limited.
 type AgentFallback struct {
 	Enabled bool                `json:"enabled" jsonschema:"Move work to another agent when a rate limit would hold it for over a minute."`
-	Map     map[string][]string `json:"map,omitempty" is:"agent,list" keys:"agent" jsonschema:"The agents that take over from an agent, in order."`
+	Map     map[string][]string `json:"map,omitempty" is:"agent,list" keys:"agent" jsonschema:"The agents that take over from the named one, in order."`
 }
 
 // Agent is a program to drive, and the protocol it speaks.
@@ -170,7 +170,7 @@ type Planning struct {
 // Constitution is the text that opens every prompt.
 type Constitution struct {
 	Enabled   bool   `json:"enabled" jsonschema:"Open every prompt with the constitution."`
-	Path      string `json:"path" is:"inside" jsonschema:"Its file, relative to .nax."`
+	Path      string `json:"path" is:"beside" jsonschema:"Its file, relative to .nax."`
 	MaxTokens int    `json:"maxTokens" min:"1" jsonschema:"The most of it that a prompt gets."`
 }
 

@@ -149,6 +149,9 @@ func (r *report) checkName(name *node, known []string, fix string) {
 		name.scalar = known[i]
 		return
 	}
+	if len(r.refusals) > mostRemarks {
+		return
+	}
 	hint := "; use one of " + strings.Join(known[:min(len(known), 20)], ", ") + ", or " + fix
 	r.refuse(name.at, "names %.60q, which is not defined%s", name.scalar, cmp.Or(didYouMean(nearest(name.scalar, known)), hint))
 }

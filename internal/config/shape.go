@@ -181,6 +181,9 @@ func (s *shape) trait(name string) {
 		leaf.tidy = allow(doublestar.ValidatePattern, "is not a file pattern; close its brackets and braces")
 	case "inside":
 		leaf.tidy = allow(filepath.IsLocal, "must be a relative path that stays inside the project")
+	case "beside": // relative to .nax
+		inside := func(v string) bool { return !filepath.IsAbs(v) && filepath.IsLocal(filepath.Join(".nax", v)) }
+		leaf.tidy = allow(inside, "must be a path from .nax that stays inside the project")
 	case "url":
 		leaf.tidy = allow(isWebAddress, "must be an address that starts with https:// or http://")
 	case "variable":
