@@ -2,7 +2,7 @@ package proc
 
 import (
 	"errors"
-	"maps"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,44 +22,58 @@ const (
 	deviceRights = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// grant allows access to some of a folder's entries and all beneath them.
+// grant allows access to a path and all beneath it.
 type grant struct {
-	folder string
-	names  []string
+	path   string
 	access access
+	// except, if set, narrows the grant to the folder's entries that have other names.
+	except []string
 }
 
 // grants turns rules into what Landlock takes. It can only allow, so a path is kept out of an allowed folder
 // by allowing, in each folder on the way to it, all the other entries.
 func (rs rules) grants() []grant {
-	onTheWay := map[string]bool{}
+	onTheWay := map[string][]string{"/": nil}
 	for _, r := range rs {
-		for path := r.path; !onTheWay[path]; path = filepath.Dir(path) {
-			onTheWay[path] = true
+		for path := r.path; path != "/"; path = filepath.Dir(path) {
+			parent, name := filepath.Dir(path), filepath.Base(path)
+			if slices.Contains(onTheWay[parent], name) {
+				break
+			}
+			onTheWay[parent] = append(onTheWay[parent], name)
 		}
 	}
 	var grants []grant
-	for _, path := range slices.Sorted(maps.Keys(onTheWay)) {
+	var walk func(path string, inherited access)
+	walk = func(path string, inherited access) {
 		least := rs.least(path)
-		if least > hidden && (path == "/" || least > rs.least(filepath.Dir(path))) {
-			grants = append(grants, grant{filepath.Dir(path), []string{filepath.Base(path)}, least})
+		if least > inherited {
+			grants = append(grants, grant{path: path, access: least})
 		}
 		if own := rs.at(path); own > least {
-			others := slices.DeleteFunc(namesIn(path), func(name string) bool { return onTheWay[filepath.Join(path, name)] })
-			grants = append(grants, grant{path, others, own})
+			grants = append(grants, grant{path, own, onTheWay[path]})
+		}
+		for _, name := range onTheWay[path] {
+			walk(filepath.Join(path, name), least)
 		}
 	}
+	walk("/", hidden)
 	return grants
 }
 
-func namesIn(folder string) []string {
-	dir, err := os.OpenFile(folder, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	if err != nil {
-		return nil
+func newRuleset(attr unix.LandlockRulesetAttr, grants []grant) (*os.File, error) {
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return nil, errno
 	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(0)
-	return names
+	ruleset := os.NewFile(fd, "landlock")
+	for _, g := range grants {
+		if err := g.addTo(fd, attr.Handled_access_fs); err != nil {
+			_ = ruleset.Close()
+			return nil, fmt.Errorf("allow %s: %w", g.path, err)
+		}
+	}
+	return ruleset, nil
 }
 
 func (g grant) addTo(ruleset uintptr, handled uint64) error {
@@ -67,13 +81,21 @@ func (g grant) addTo(ruleset uintptr, handled uint64) error {
 	if g.access == writable {
 		rights = handled &^ deviceRights
 	}
-	folder, err := unix.Open(g.folder, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if g.except == nil {
+		return allow(ruleset, unix.AT_FDCWD, g.path, rights)
+	}
+	fd, err := unix.Open(g.path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return unlessAbsent(err)
 	}
-	defer unix.Close(folder) //nolint:errcheck // nothing was written
-	for _, name := range g.names {
-		if err := allow(ruleset, folder, name, rights); err != nil {
+	folder := os.NewFile(uintptr(fd), g.path)
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0)
+	for _, name := range names {
+		if slices.Contains(g.except, name) {
+			continue
+		}
+		if err := allow(ruleset, fd, name, rights); err != nil {
 			return err
 		}
 	}

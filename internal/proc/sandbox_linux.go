@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -62,7 +61,7 @@ func (s Sandbox) confine(_ *exec.Cmd, launch func() error) error {
 	if err != nil {
 		return err
 	}
-	ruleset, err := newRuleset(attr, s.rules().grants())
+	ruleset, err := rulesets.get(attr, s.rules().grants())
 	if err != nil {
 		return fmt.Errorf("set up the sandbox: %w", err)
 	}
@@ -128,17 +127,3 @@ func dropCapabilities() error {
 	return unix.Capset(&header, &sets[0])
 }
 
-func newRuleset(attr unix.LandlockRulesetAttr, grants []grant) (*os.File, error) {
-	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	if errno != 0 {
-		return nil, errno
-	}
-	ruleset := os.NewFile(fd, "landlock")
-	for _, g := range grants {
-		if err := g.addTo(fd, attr.Handled_access_fs); err != nil {
-			_ = ruleset.Close()
-			return nil, fmt.Errorf("allow %s: %w", g.folder, err)
-		}
-	}
-	return ruleset, nil
-}

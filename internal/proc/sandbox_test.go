@@ -89,26 +89,28 @@ func TestTheLongestPathDecides(t *testing.T) {
 	}
 }
 
+// Not parallel: other tests' folders would keep changing the temporary folder, and no ruleset would be reused.
 func TestEachStartSeesTheFilesAsTheyAreNow(t *testing.T) {
-	t.Parallel()
 	needSandbox(t)
-	root := tree(t, "home/.ssh/key", "home/settings", "home/moved", "home/work/f")
-	s := &proc.Sandbox{Writable: []string{root + "/home/work", root + "/home/later"}, Hidden: []string{root + "/home/.ssh"}}
-	home := root + "/home"
-	expect(t, s, home, true, "cat settings moved", "touch work/a")
+	home := tree(t, ".ssh/key", "settings", "moved", "projects/work/f")
+	s := &proc.Sandbox{Writable: []string{home + "/projects/work", home + "/projects/later"}, Hidden: []string{home + "/.ssh"}}
+	// Enough starts for the folders to count as settled, so that both a fresh ruleset and a kept one are tried.
+	often := func(allowed bool, script string) { expect(t, s, home, allowed, slices.Repeat([]string{script}, 30)...) }
+	often(true, "cat settings moved >projects/work/a")
 
 	write(t, home+"/replacement", "")
 	must(t, os.Rename(home+"/replacement", home+"/settings"))
-	expect(t, s, home, true, "cat settings")
+	often(true, "cat settings")
 
 	must(t, os.Rename(home+"/moved", home+"/.ssh/moved"))
-	expect(t, s, home, false, "cat .ssh/moved")
+	often(false, "cat .ssh/moved")
 
-	must(t, os.Rename(home+"/work", home+"/old"))
-	write(t, home+"/work/f", "")
-	write(t, home+"/later/f", "")
-	expect(t, s, home, true, "touch work/b later/b")
-	expect(t, s, home, false, "touch old/b")
+	must(t, os.Rename(home+"/projects/work", home+"/projects/old"))
+	write(t, home+"/projects/work/f", "")
+	often(true, "touch projects/work/b && ! touch projects/old/b")
+
+	write(t, home+"/projects/later/f", "")
+	often(true, "touch projects/later/b")
 }
 
 func TestAPlantedLinkOpensNothing(t *testing.T) {
