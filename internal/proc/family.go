@@ -12,6 +12,8 @@ const (
 	leftoverGrace = time.Second
 	// killPatience is how long SIGKILL may take before a process counts as a survivor.
 	killPatience = 2 * time.Second
+	// listingRounds bounds how often a listing goes back for processes started meanwhile, which on a busy machine never end.
+	listingRounds = 8
 )
 
 // identity tells a process from a later one that was given the same pid.
@@ -49,36 +51,33 @@ func (f *family) foundBy(leader int) {
 
 // find brings members up to date.
 func (f *family) find() {
-	others := listProcesses(f.since, f.leader)
-	if len(others) == 0 {
-		f.members = nil
-		return
-	}
 	ties := newTies(f.leader, f.brand)
 	known := make(map[identity]bool, len(f.members))
 	for _, m := range f.members {
 		known[m.identity] = true
 	}
-	var found []entry
-	take := func(belongs func(entry) bool) (grew bool) {
-		before := len(found)
-		others = slices.DeleteFunc(others, func(e entry) bool {
-			if !belongs(e) || ties.spared(e) {
-				return false
-			}
-			ties.add(e)
-			found = append(found, e)
-			return true
-		})
-		return len(found) > before
+	f.members = nil
+	admit := func(e entry) bool {
+		if ties.spared(e) {
+			return false
+		}
+		ties.add(e)
+		f.members = append(f.members, e)
+		return true
 	}
-	grew := take(func(e entry) bool {
-		return known[e.identity] || ties.reach(e) || f.mark != "" && f.mark.in(environOf(e.pid))
+	var others []entry
+	// Each is judged as it is listed. If it forks and exits before that, the listing goes on to its child.
+	eachProcess(f.since, f.leader, func(e entry) {
+		if known[e.identity] || ties.reach(e) || f.mark != "" && f.mark.in(environOf(e.pid)) {
+			admit(e)
+		} else {
+			others = append(others, e)
+		}
 	})
-	for grew {
-		grew = take(ties.reach)
+	for before := 0; len(f.members) > before; {
+		before = len(f.members)
+		others = slices.DeleteFunc(others, func(e entry) bool { return ties.reach(e) && admit(e) })
 	}
-	f.members = found
 }
 
 // end asks the members to leave, kills those that stay past the grace period, and returns those that remain.

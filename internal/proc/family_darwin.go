@@ -11,23 +11,22 @@ type moment int64
 
 func now() moment { return moment(time.Now().UnixMicro()) }
 
-// listProcesses returns at least those live processes that started after since.
-func listProcesses(since moment, _ int) []entry {
-	const clockSlack = moment(time.Minute / time.Microsecond) // the clock may be set back
-	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
-	if err != nil {
-		return nil
-	}
-	var list []entry
-	for i := range all {
-		if startOf(&all[i]) < since-clockSlack {
-			continue
+// eachProcess visits at least the live processes that started after since, also during a visit.
+func eachProcess(since moment, _ int, visit func(entry)) {
+	const clockSlack = moment(time.Second / time.Microsecond) // the clock may be corrected
+	seen := map[int32]bool{}
+	for round, before := 0, -1; round < listingRounds && len(seen) > before; round++ {
+		before = len(seen)
+		all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+		for i := range all {
+			if info := &all[i]; startOf(info) >= since-clockSlack && !seen[info.Proc.P_pid] {
+				seen[info.Proc.P_pid] = true
+				if e, ok := entryOf(info); ok {
+					visit(e)
+				}
+			}
 		}
-		if e, ok := entryOf(&all[i]); ok {
-			list = append(list, e)
-		}
 	}
-	return list
 }
 
 func describe(pid int) (entry, bool) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,50 +23,45 @@ func now() moment {
 	return moment(number(string(count)))
 }
 
-// listProcesses returns at least those live processes that are the leader or started after it.
-func listProcesses(since moment, leader int) []entry {
+// eachProcess visits at least the leader and the live processes that started after it, also during a visit.
+func eachProcess(since moment, leader int, visit func(entry)) {
+	try := func(pid int) {
+		if e, ok := describe(pid); ok {
+			visit(e)
+		}
+	}
 	// Pids are handed out in rising order, so unless they may have wrapped around only a short range can be kin.
 	const fewForks = 4096
-	var list []entry
 	next, last := leader, lastPid()
 	if since == 0 || now()-since > fewForks || last < leader || last-leader > fewForks {
-		list, next = allProcesses(), last+1
-		last = lastPid()
+		for _, name := range procNames() {
+			try(number(name))
+		}
+		next, last = last+1, lastPid()
 	}
-	// A daemon forks and exits while it is being looked for, so look again at the pids given out meanwhile.
-	for round := 0; round < 8 && next <= last; round++ {
+	for round := 0; round < listingRounds && next <= last; round++ {
 		for ; next <= last; next++ {
 			// Signal 0 only asks, and tgkill says no to a mere thread.
-			if errors.Is(unix.Tgkill(next, next, 0), unix.ESRCH) {
-				continue
-			}
-			if e, ok := describe(next); ok {
-				list = append(list, e)
+			if !errors.Is(unix.Tgkill(next, next, 0), unix.ESRCH) {
+				try(next)
 			}
 		}
 		last = lastPid()
 	}
-	return list
 }
 
 func lastPid() int {
 	return number(string(bytes.TrimSpace(readProc("sys/kernel/ns_last_pid", 32))))
 }
 
-func allProcesses() []entry {
+func procNames() []string {
 	dir, err := os.Open("/proc")
 	if err != nil {
 		return nil
 	}
 	defer dir.Close()
 	names, _ := dir.Readdirnames(0)
-	var list []entry
-	for _, name := range names {
-		if e, ok := describe(number(name)); ok {
-			list = append(list, e)
-		}
-	}
-	return list
+	return names
 }
 
 // Fields of /proc/PID/stat, numbered as in proc_pid_stat(5).
@@ -77,18 +73,26 @@ const (
 	statThreads   = 20
 	statStarted   = 22
 	statCodeStart = 26
+	statEnvStart  = 50
+	statEnvEnd    = 51
 )
+
+// procIsOurs is false in a pid namespace that kept the /proc of another, where the same pids are other processes.
+var procIsOurs = sync.OnceValue(func() bool {
+	self, _ := os.Readlink("/proc/self")
+	return number(self) == os.Getpid()
+})
 
 // stat returns the fields of a live user process, else nil.
 func stat(pid int) []string {
 	const kernelThread = 0x200000
-	if pid <= 0 {
+	if pid <= 0 || !procIsOurs() {
 		return nil
 	}
 	line := readProc(strconv.Itoa(pid)+"/stat", 1<<10)
 	// The name before the last parenthesis may hold anything.
-	fields := strings.SplitN("0 pid name"+string(line[bytes.LastIndexByte(line, ')')+1:]), " ", statCodeStart+2)
-	if len(fields) <= statCodeStart || number(fields[statFlags])&kernelThread != 0 {
+	fields := strings.Fields("0 pid name" + string(line[bytes.LastIndexByte(line, ')')+1:]))
+	if len(fields) <= statEnvEnd || number(fields[statFlags])&kernelThread != 0 {
 		return nil
 	}
 	// A process whose first thread has ended shows as a zombie while the others run.
@@ -114,18 +118,19 @@ func describe(pid int) (entry, bool) {
 
 // environOf waits out an exec, during which the environment reads as empty.
 func environOf(pid int) []byte {
-	loaded := false
-	for range 200 {
-		if environ := readProc(strconv.Itoa(pid)+"/environ", 16<<10); len(environ) > 0 || loaded {
+	const exiting = 0x4
+	for pause := 20 * time.Microsecond; pause < time.Second/2; pause *= 2 {
+		if environ := readProc(strconv.Itoa(pid)+"/environ", 16<<10); environ == nil || len(environ) > 0 {
 			return environ
 		}
 		fields := stat(pid)
-		if fields == nil {
+		if fields == nil || number(fields[statFlags])&exiting != 0 {
 			break
 		}
-		if loaded = fields[statCodeStart] != "0"; !loaded {
-			time.Sleep(100 * time.Microsecond)
+		if loaded := fields[statCodeStart] != "0"; loaded && fields[statEnvStart] == fields[statEnvEnd] {
+			break
 		}
+		time.Sleep(pause)
 	}
 	return nil
 }
@@ -152,13 +157,13 @@ func brandOf(pid int) uint64 {
 }
 
 // readProc reads a file under /proc, in one system call if it is under size bytes; nil if it cannot be read.
-// os.ReadFile takes four times as long, and its small first read could be cut off from the rest by an exec.
+// os.ReadFile makes several, and an exec could fall between them.
 func readProc(name string, size int) []byte {
 	fd, err := unix.Open("/proc/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	defer unix.Close(fd) //nolint:errcheck // only read
+	defer unix.Close(fd)
 	data := make([]byte, 0, size)
 	for {
 		n, err := unix.Read(fd, data[len(data):cap(data)])

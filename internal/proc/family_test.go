@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -146,6 +147,7 @@ func TestADaemonThatIsStillForkingIsCaught(t *testing.T) {
 		spec.Mark, spec.Stdout = newMark(), w
 		must(t, proc.Run(t.Context(), spec))
 		must(t, w.Close())
+		must(t, r.SetDeadline(time.Now().Add(time.Minute)))
 		_, err = io.ReadAll(r) // ends once nothing holds the pipe
 		must(t, errors.Join(err, r.Close()))
 	}

@@ -68,7 +68,7 @@ func TestRedactorHoldsBackOnlyWhatMayBeASecret(t *testing.T) {
 	var out strings.Builder
 	w := proc.NewRedactor("secret-value").Writer(&out)
 	for _, step := range [][2]string{{"a sec", "a "}, {"ond ", "a second "}, {"secret-value", "a second [redacted]"}} {
-		if fmt.Fprint(w, step[0]); out.String() != step[1] {
+		if _, _ = fmt.Fprint(w, step[0]); out.String() != step[1] {
 			t.Errorf("after %q: got %q", step[0], out.String())
 		}
 	}
@@ -90,7 +90,7 @@ func TestTailKeepsBothEnds(t *testing.T) {
 		tail, all := proc.NewTail(limit), ""
 		for i, n := range rapid.SliceOf(rapid.IntRange(0, 200)).Draw(t, "writes") {
 			text := strings.Repeat(fmt.Sprint(i, ","), n)
-			fmt.Fprint(tail, text)
+			_, _ = fmt.Fprint(tail, text)
 			all += text
 		}
 		got := tail.String()

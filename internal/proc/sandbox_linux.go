@@ -126,4 +126,3 @@ func dropCapabilities() error {
 	}
 	return unix.Capset(&header, &sets[0])
 }
-

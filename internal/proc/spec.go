@@ -24,6 +24,7 @@ type Mark string
 
 // Sandbox says what a process may touch. Everything else is readable and not writable.
 // The longest matching path decides, so a writable workspace may lie inside a hidden folder, and the reverse.
+// A writable path is ignored if it leads through a symbolic link that a confined process could have made.
 type Sandbox struct {
 	Writable []string
 	ReadOnly []string
