@@ -22,7 +22,7 @@ func Next(s *State, r Rules) Step {
 	switch {
 	case s.End != nil:
 		return nil
-	case s.split:
+	case s.split, r.Container:
 		return end(plan.Passed, "")
 	case s.obstacle != "":
 		return s.ask(r, Ask{Trigger: MergeConflict, Reasons: []string{s.obstacle}})
@@ -134,6 +134,8 @@ func (s *State) decide(r Rules) Step {
 		return end(plan.Failed, unmetReason(j.Unmet))
 	case j.Stage == StageRegression, j.Stage == StageAcceptance && j.Work.Commit == j.Work.Base:
 		return end(plan.Passed, "")
+	case r.Fix && s.changesNothing():
+		return end(plan.Skipped, "its agent found nothing to change")
 	}
 	if step := s.settleConcerns(r); step != nil {
 		return step

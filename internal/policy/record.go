@@ -17,6 +17,8 @@ type Record struct {
 	// Fixes are the stories made to meet what the finished feature does not.
 	Fixes  []plan.Story `json:"fixes,omitempty"`
 	Waiver *Waiver      `json:"waiver,omitempty"`
+	// LandAgain follows a commit that was dropped from the branch, or an obstacle that may be gone.
+	LandAgain bool `json:"landAgain,omitempty"`
 	// Reset starts the story afresh, with a whole ladder.
 	Reset bool `json:"reset,omitempty"`
 }
@@ -76,6 +78,8 @@ type Judgement struct {
 	Proof []string `json:"proof,omitempty"`
 	// ChangedTests are the existing test files that the work edits, moves or deletes.
 	ChangedTests []string `json:"changedTests,omitempty"`
+	// Gone are the ids of the tests that ran before the work, and do not with it.
+	Gone []string `json:"gone,omitempty"`
 	// Flaky names what failed once and then passed alone.
 	Flaky []string `json:"flaky,omitempty"`
 	// Unmet is what the finished feature fails to do.
@@ -176,6 +180,8 @@ type End struct {
 	Status plan.Status `json:"status"`
 	Reason string      `json:"reason,omitempty"`
 	Commit oid.ID      `json:"commit,omitempty"`
+	// Planned marks a status that the user set in the plan.
+	Planned bool `json:"planned,omitempty"`
 	// Upheld are a reviewer's reasons for siding with a fixer against an acceptance test.
 	Upheld []Finding `json:"upheld,omitempty"`
 }

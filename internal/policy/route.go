@@ -2,6 +2,8 @@ package policy
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -59,6 +61,28 @@ func Route(routings ...plan.Routing) plan.Routing {
 		r.Strategy = cmp.Or(r.Strategy, next.Strategy)
 	}
 	return r
+}
+
+// ReadRoutes reads a router's answer: {"stories": [{"id", "complexity", "modelTier", "testStrategy"}]}.
+func ReadRoutes(answer []byte) (map[string]plan.Routing, error) {
+	var routed struct {
+		Stories []struct {
+			ID string
+			plan.Routing
+		}
+	}
+	if err := json.Unmarshal(answer, &routed); err != nil {
+		return nil, err
+	}
+	routes := map[string]plan.Routing{}
+	for _, s := range routed.Stories {
+		if !slices.Contains([]plan.Complexity{"", plan.Simple, plan.Medium, plan.Complex, plan.Expert}, s.Complexity) ||
+			!slices.Contains([]plan.Strategy{"", plan.TDDSimple, plan.TestAfter, plan.ThreeSession, plan.ThreeSessionLite, plan.NoTest}, s.Strategy) {
+			return nil, fmt.Errorf("%s is routed as %q and %q, which is not a complexity and a test strategy", s.ID, s.Complexity, s.Strategy)
+		}
+		routes[s.ID] = s.Routing
+	}
+	return routes, nil
 }
 
 // Experience is what stories of one complexity have come to at one tier, in this repository.

@@ -15,6 +15,8 @@ type State struct {
 	// Judgement is that of Work, and nil until Work has been judged.
 	Judgement *Judgement
 	End       *End
+	// Basis is what let the story land.
+	Basis Basis
 
 	// Attempts and Tier are those of the latest call that could edit.
 	Attempts int
@@ -98,6 +100,8 @@ func (s *State) Apply(r Record) {
 		if s.End == nil || s.End.Status != plan.Passed {
 			s.End, s.Judgement = nil, nil
 		}
+	case r.LandAgain:
+		s.End, s.obstacle = nil, ""
 	case r.Reset:
 		*s = State{
 			Earlier: summaries(s.Findings), Children: s.Children, Waivers: s.Waivers,
@@ -107,11 +111,11 @@ func (s *State) Apply(r Record) {
 }
 
 func (s *State) edited(c *Call) {
-	s.Work, s.Judgement, s.last = c.Work, nil, c
-	s.Attempts, s.Tier, s.Said = len(s.tries)+1, c.Tier, c.Said
-	if s.author != c.Role || s.rebase {
+	if s.author != c.Role || s.rebase || s.Work.Base != c.Work.Base {
 		s.author, s.boundary = c.Role, c.From
 	}
+	s.Work, s.Judgement, s.last = c.Work, nil, c
+	s.Attempts, s.Tier, s.Said = s.Attempt(), c.Tier, c.Said
 	if s.rebase {
 		s.rebase, s.conflicts = false, c.Conflicts
 	}
@@ -171,7 +175,7 @@ func (s *State) refused(r *Refusal) {
 func (s *State) landed(l *Landing) {
 	switch {
 	case l.Commit != "":
-		s.End = &End{Status: plan.Passed, Commit: l.Commit}
+		s.End, s.Basis = &End{Status: plan.Passed, Commit: l.Commit}, l.Basis
 	case l.Obstacle != "":
 		s.obstacle = l.Obstacle
 	default:
@@ -235,6 +239,12 @@ func (a Answer) Reply() string {
 	}
 	return "Nobody answered. Decide for yourself, and say what you assumed."
 }
+
+// Attempt gives the number of the attempt that the next call belongs to.
+func (s *State) Attempt() int { return len(s.tries) + 1 }
+
+// Obstructed reports whether the user's own edits kept the story from landing.
+func (s *State) Obstructed() bool { return s.End == nil && s.obstacle != "" }
 
 // disputing reports whether a fixer's objection to an acceptance test awaits a ruling.
 func (s *State) disputing() bool { return s.last != nil && s.last.Dispute != "" }

@@ -20,6 +20,10 @@ type Rules struct {
 	Review bool
 	// Oversized says why the story should be split, if it should.
 	Oversized string
+	// Container marks a story that is done when the stories that it was split into are.
+	Container bool
+	// Fix marks a story made for something unmet. Whether it helped is for the tests that found it to say.
+	Fix bool
 	// FixRounds is how often fix stories may be made for what is unmet.
 	FixRounds int
 	IsTest    func(path string) bool

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -78,11 +79,15 @@ func (s *State) canGoBack(r Rules) bool {
 
 func (s *State) needsReview(r Rules) bool {
 	j := s.Judgement
-	if j.Stage != StageChange || slices.ContainsFunc(j.Concerns, func(c Concern) bool { return c.Kind == NoChange }) {
+	if j.Stage != StageChange || s.changesNothing() {
 		return false
 	}
 	return r.Review || r.threeSessions() ||
-		slices.ContainsFunc(j.Concerns, func(c Concern) bool { return c.Kind == Unproven || c.Adaptable || c.Quotable })
+		slices.ContainsFunc(j.Concerns, func(c Concern) bool { return c.Request() != "" })
+}
+
+func (s *State) changesNothing() bool {
+	return slices.ContainsFunc(s.Judgement.Concerns, func(c Concern) bool { return c.Kind == NoChange })
 }
 
 func (r Rules) review() CallAgent {
@@ -98,6 +103,39 @@ func (s *State) currentVerdict() (verdict *Verdict, due bool) {
 		return nil, true
 	}
 	return s.verdict, s.verdict == nil && s.unreadable < verdictTries
+}
+
+// ReadVerdict reads a reviewer's answer. It gives nil for anything but a list of findings, each with a severity.
+func ReadVerdict(answer []byte) *Verdict {
+	var v Verdict
+	if json.Unmarshal(answer, &v) != nil || v.Findings == nil {
+		return nil
+	}
+	for i := range v.Findings {
+		f := &v.Findings[i]
+		if f.Severity = Severity(strings.ToLower(string(f.Severity))); f.Severity != Blocker && f.Severity != Advice {
+			return nil
+		}
+	}
+	return &v
+}
+
+// Request words what a reviewer is asked to vouch for, and is empty where no reviewer may.
+func (c Concern) Request() string {
+	var keys []string
+	if c.Kind == Unproven {
+		keys = append(keys, "untestable")
+	}
+	if c.Adaptable {
+		keys = append(keys, "adaptedTests")
+	}
+	if c.Quotable {
+		keys = append(keys, "requiredTestChanges")
+	}
+	if len(keys) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s (Only %s can excuse this.)", c.Message, strings.Join(keys, " or "))
 }
 
 // excuse gives the reviewer's reason for letting a concern through, and "" if it gave none that holds.
