@@ -1,0 +1,122 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"naxos/internal/oid"
+	"naxos/internal/proc"
+)
+
+// Worktree is a folder of files that git fills and reads through an index of its own. Whatever .git the folder
+// holds is never consulted, so what runs there cannot change the result by committing, or by changing settings.
+type Worktree struct {
+	Repo       *Repo
+	Dir, Index string
+	// Excludes is a file of patterns that stands in for the user's global ignore file.
+	Excludes string
+	Mark     proc.Mark
+}
+
+func (w Worktree) run(ctx context.Context, args ...string) (string, error) {
+	var settings []string
+	for _, setting := range []string{
+		"core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.untrackedCache=false",
+		"core.ignoreStat=false", "core.safecrlf=false", "core.hooksPath=/dev/null", "index.sparse=false",
+		"submodule.recurse=false", "core.excludesFile=" + w.Excludes,
+	} {
+		settings = append(settings, "-c", setting)
+	}
+	return w.Repo.capture(ctx, Command{
+		Args: append(settings, args...), Dir: w.Dir, Mark: w.Mark,
+		Env: []string{"GIT_DIR=" + w.Repo.Dir, "GIT_WORK_TREE=" + w.Dir, "GIT_INDEX_FILE=" + w.Index},
+	})
+}
+
+// Checkout makes every file of the tree match it. It leaves other files alone.
+func (w Worktree) Checkout(ctx context.Context, tree oid.ID) error {
+	_, err := w.run(ctx, "read-tree", "-u", "--reset", string(tree))
+	return err
+}
+
+// Snapshot stores the files that are not ignored, and gives their tree.
+func (w Worktree) Snapshot() (oid.ID, error) {
+	ctx := context.Background()
+	if _, err := w.run(ctx, "add", "--all"); err != nil {
+		return "", err
+	}
+	tree, err := w.run(ctx, "write-tree")
+	return oid.ID(tree), err
+}
+
+// Forget drops paths from the index, so that the next Snapshot looks at them afresh.
+func (w Worktree) Forget(paths []string) error {
+	_, err := w.run(context.Background(), append([]string{"update-index", "--force-remove", "--"}, paths...)...)
+	return err
+}
+
+// Untracked lists what the folder holds beyond the tree, ignored or not. A folder with no tracked file is one item.
+func (w Worktree) Untracked(ctx context.Context) ([]string, error) {
+	out, err := w.run(ctx, "ls-files", "--others", "--directory", "-z")
+	paths := split(out)
+	for i, path := range paths {
+		paths[i] = strings.TrimSuffix(path, "/")
+	}
+	return paths, err
+}
+
+// Nested lists the untracked folders that are repositories themselves, and that git would therefore not look into.
+func (w Worktree) Nested() ([]string, error) {
+	out, err := w.run(context.Background(), "ls-files", "--others", "--exclude-standard", "-z")
+	return slices.DeleteFunc(split(out), func(path string) bool { return !strings.HasSuffix(path, "/") }), err
+}
+
+// MakePrivate gives the folder a new repository of its own, at head, that borrows the objects of Repo and shares
+// nothing else with it. The files are written directly, as `git clone --shared` would cost more than a story's checks.
+func (w Worktree) MakePrivate(head oid.ID) error {
+	who, err := w.Repo.identity()
+	if err != nil {
+		return err
+	}
+	name, address, _ := strings.Cut(strings.TrimSuffix(who.author, ">"), " <")
+	config := fmt.Sprintf("[user]\nname = %s\nemail = %s\n[commit]\ngpgsign = false\n[gc]\nauto = 0\n[core]\nexcludesFile = %s\n",
+		strconv.Quote(name), strconv.Quote(address), strconv.Quote(filepath.Join(w.Dir, ".git", "excludes")))
+	const sha1Digits = 40
+	if len(head) > sha1Digits {
+		config += "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+	}
+
+	dir := filepath.Join(w.Dir, ".git")
+	for name, text := range map[string]string{
+		"HEAD":                    "ref: refs/heads/work\n",
+		"config":                  config,
+		"refs/heads/work":         string(head) + "\n",
+		"objects/info/alternates": filepath.Join(w.Repo.Dir, "objects") + "\n",
+	} {
+		file := filepath.Join(dir, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644))
+	}
+	return errors.Join(err,
+		copyWithTime(w.Index, filepath.Join(dir, "index")),
+		copyWithTime(w.Excludes, filepath.Join(dir, "excludes")),
+		copyWithTime(filepath.Join(w.Repo.Dir, "shallow"), filepath.Join(dir, "shallow")))
+}
+
+// copyWithTime copies a file if there is one. Git trusts an index only for files older than the index itself.
+func copyWithTime(from, to string) error {
+	info, err := os.Stat(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	return errors.Join(err, os.WriteFile(to, data, 0o644), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
