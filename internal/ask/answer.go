@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -24,6 +25,17 @@ type Answer struct {
 	Via string `json:"via,omitempty"`
 	// Typed marks a Value that a person wrote instead of picking an action. Check finds the action.
 	Typed bool `json:"-"`
+}
+
+// Value reads an answer's value from JSON, where an amount or an option's key may come as a number.
+type Value string
+
+// UnmarshalJSON takes a string or a number.
+func (v *Value) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*json.Number)(v)) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(v))
 }
 
 // The places that an answer comes from when no person gave it.
@@ -83,7 +95,7 @@ func (r Request) Check(a Answer) (Answer, error) {
 		}
 		return a, nil
 	case !offered || a.Action == policy.Continue:
-		return a, invalid("this question takes %s, not %q", r.actions(), plain.Line(string(a.Action), 40))
+		return a, invalid("this question takes %s, not %q", r.Actions(), plain.Line(string(a.Action), 40))
 	}
 	var err error
 	a.Value, err = r.value(effect, a.Value)
@@ -139,7 +151,7 @@ func (r Request) interpret(text string) (policy.Action, string, error) {
 	case offers(policy.Reject) && !slices.Contains([]string{"", "y", "yes", "ok", "okay", "lgtm", "approved", "👍"}, word):
 		return policy.Reject, text, nil
 	}
-	return "", "", invalid("say %s", r.actions())
+	return "", "", invalid("say %s", r.Actions())
 }
 
 func (r Request) option(text string) (Option, bool) {
@@ -155,8 +167,8 @@ func (r Request) option(text string) (Option, bool) {
 	return r.Options[i], true
 }
 
-// actions gives "approve|reject|skip".
-func (r Request) actions() string {
+// Actions gives "approve|reject|skip".
+func (r Request) Actions() string {
 	names := make([]string, len(r.Metadata.Effects))
 	for i, effect := range r.Metadata.Effects {
 		names[i] = string(effect.Action)

@@ -34,6 +34,8 @@ type Question struct {
 	Answer  *Answer `json:"answer,omitempty"`
 	// Reason says why it was withdrawn.
 	Reason string `json:"reason,omitempty"`
+	// Since is when its timeout began to count, in milliseconds, and zero until it has.
+	Since int64 `json:"since,omitempty"`
 	// Deliveries has one entry for each channel that was brought in.
 	Deliveries []Delivery `json:"deliveries,omitempty"`
 }
@@ -48,8 +50,6 @@ type Delivery struct {
 	Failures int   `json:"failures,omitempty"`
 	// Declined is set once the auto channel has left the question to others.
 	Declined bool `json:"declined,omitempty"`
-	// Escalated is when the question's timeout passed it on to this channel.
-	Escalated int64 `json:"escalated,omitempty"`
 	// Receipt names the message that shows the question, until that message also shows how it ended.
 	Receipt string `json:"receipt,omitempty"`
 }

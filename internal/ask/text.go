@@ -52,7 +52,7 @@ func (r Request) Guide() string {
 
 // Command is the command line that answers the question.
 func (r Request) Command() string {
-	return fmt.Sprintf("naxos interact respond %s --action %s", r.ID, r.actions())
+	return fmt.Sprintf("naxos interact respond %s --action %s", r.ID, r.Actions())
 }
 
 // Label is an action's name as a button shows it.
