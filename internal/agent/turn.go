@@ -30,8 +30,13 @@ type Turn struct {
 	call   Call
 	cancel context.CancelFunc
 
+	asking sync.Mutex // a person gets one question at a time
+
 	mu       sync.Mutex
 	progress Progress
+	session  Session
+	engaged  bool // the model has replied, so the conversation holds the prompt
+	retries  int  // since it last did
 	tokens   money.Tokens
 	message  string
 	answer   string
@@ -63,6 +68,24 @@ func (t *Turn) Log(text string) {
 	}
 }
 
+// Say records a message from the model.
+func (t *Turn) Say(message string) {
+	if strings.TrimSpace(message) == "" {
+		return
+	}
+	t.Log(message)
+	t.update(func() { t.message, t.answer, t.engaged, t.retries = message, message, true, 0 })
+}
+
+// Use records a tool call. The subject is its file or command.
+func (t *Turn) Use(tool, subject string) {
+	t.Log("> " + plain.Clip(strings.TrimSpace(tool+" "+subject), MaxText))
+	subject = strings.ReplaceAll(subject, t.call.Process.Dir+"/", "")
+	t.update(func() {
+		t.progress.Activity, t.engaged, t.retries = plain.Line(tool+" "+plain.Clip(subject, MaxText), 120), true, 0
+	})
+}
+
 // Conclude sets the agent's last message, and the text in which to look for its answer.
 func (t *Turn) Conclude(message, answer string) {
 	t.mu.Lock()
@@ -74,10 +97,20 @@ func (t *Turn) Conclude(message, answer string) {
 func (t *Turn) Spent(cost money.USD, tokens money.Tokens) {
 	t.update(func() {
 		t.tokens = tokens
-		if cost >= 0 && !math.IsInf(float64(cost), 0) {
+		if believable(cost) {
 			t.progress.Cost = cost
 		}
 	})
+}
+
+func believable(cost money.USD) bool { return cost >= 0 && !math.IsInf(float64(cost), 0) }
+
+// Meter is Spent for an agent that is about to go on and has no cap of its own: it stops the agent at the budget.
+func (t *Turn) Meter(cost money.USD, tokens money.Tokens) {
+	t.Spent(cost, tokens)
+	if t.call.Budget > 0 && cost >= t.call.Budget {
+		t.Stop(Ending{Outcome: policy.OutOfBudget})
+	}
 }
 
 func (t *Turn) update(change func()) {
@@ -85,6 +118,9 @@ func (t *Turn) update(change func()) {
 	defer t.mu.Unlock()
 	before := t.progress
 	change()
+	if t.engaged && t.session.ID != "" {
+		t.progress.Session = t.session.encode()
+	}
 	if t.progress != before && t.call.Progress != nil && !t.ended {
 		t.call.Progress(t.progress)
 	}
@@ -93,28 +129,78 @@ func (t *Turn) update(change func()) {
 
 // Report records the agent's own word on how the call ended.
 func (t *Turn) Report(ending Ending) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.reported = ending
+	t.update(func() { t.reported, t.engaged = ending, t.engaged || ending.Outcome == policy.Finished })
+}
+
+// Stop ends the agent. The first reason given stands.
+func (t *Turn) Stop(ending Ending) {
+	t.update(func() {
+		if t.stopped.Outcome == "" {
+			t.stopped = ending
+		}
+	})
+	t.cancel()
+}
+
+// Retrying is told each time the agent says that a request failed and that it will try again. It stops an agent that
+// would only hold a worker by waiting.
+func (t *Turn) Retrying(failure Ending) {
+	const shortWait = 10 * time.Second
+	var retries int
+	t.update(func() { t.retries++; retries = t.retries })
+	soon := !failure.RetryAt.IsZero() && time.Until(failure.RetryAt) < shortWait
+	switch {
+	case failure.Outcome == policy.LoggedOut && retries > 1: // the first retry may bring a renewed login
+		t.Stop(failure)
+	case failure.Outcome == policy.Limited && !soon, failure.Outcome == policy.Overflowed:
+		t.Stop(failure)
+	case failure.Outcome == policy.Limited && retries > 2:
+		failure.RetryAt = time.Time{} // it has been wrong twice
+		t.Stop(failure)
+	}
+}
+
+// Ask puts a question to a person. Where the agent may not ask, the reply is empty, which denies a permission.
+// It returns false if the turn is over instead.
+func (t *Turn) Ask(ctx context.Context, question Question) (Reply, bool) {
+	t.asking.Lock()
+	defer t.asking.Unlock()
+	if t.call.Ask == nil || ctx.Err() != nil {
+		return Reply{}, ctx.Err() == nil
+	}
+	question.Text = shorten(question.Text)
+	t.update(func() { t.engaged = true })
+	reply, answered := t.call.Ask(ctx, question)
+	if !answered && ctx.Err() == nil {
+		t.Stop(Ending{Outcome: policy.Asked, Question: question})
+	}
+	return reply, answered
 }
 
 // End gives the Result. err is how the program ended, which counts only where nothing else says why.
 func (t *Turn) End(ctx context.Context, err error) Result {
-	defer t.cancel()
+	cutShort := ctx.Err() != nil
+	t.cancel()
+	t.asking.Lock()
+	defer t.asking.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ended = true
 
 	ending := t.reported
 	switch {
+	case t.stopped.Outcome == policy.OutOfBudget && ending.Outcome == policy.Finished: // with its last cent
 	case t.stopped.Outcome != "":
 		ending = t.stopped
-	case ctx.Err() != nil && (err != nil || ending.Outcome != policy.Finished):
+	case cutShort && (err != nil || ending.Outcome != policy.Finished):
 		ending = Ending{Outcome: policy.Interrupted}
 	case ending.Outcome == "" && err != nil:
 		ending = Ending{Outcome: policy.Crashed, Error: err.Error()}
 	case ending.Outcome == "":
 		ending = Ending{Outcome: policy.Crashed, Error: strings.TrimSpace("the agent ended without a result\n" + t.message)}
+	}
+	if ending.Outcome == policy.Overflowed {
+		t.progress.Session = ""
 	}
 	ending.Question.Text = shorten(ending.Question.Text)
 	result := Result{
