@@ -5,11 +5,17 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"naxos/internal/agent"
+	"naxos/internal/agent/acp"
+	"naxos/internal/agent/claude"
+	"naxos/internal/agent/codex"
 	"naxos/internal/agent/command"
+	"naxos/internal/agent/gemini"
+	"naxos/internal/agent/opencode"
 	"naxos/internal/config"
 	"naxos/internal/money"
 	"naxos/internal/plan"
@@ -42,10 +48,32 @@ func Open(s *config.Settings, name string) (agent.Agent, error) {
 		return nil, err
 	}
 	switch kind {
+	case config.Claude:
+		return claude.Agent{Argv: argv, Prices: s.Prices}, nil
+	case config.Codex:
+		return codex.Agent{Argv: argv, Prices: s.Prices}, nil
+	case config.Gemini:
+		return gemini.Agent{Argv: argv, Prices: s.Prices}, nil
+	case config.OpenCode:
+		return opencode.Agent{Argv: argv, Prices: s.Prices}, nil
+	case config.ACP:
+		return acp.Agent{Argv: argv, Prices: s.Prices, Traits: traits(argv[0])}, nil
 	case config.Command:
 		return command.Agent{Argv: argv}, nil
 	default:
 		return nil, fmt.Errorf("agent %q has the unknown type %q: set agents.%s.type to \"command\" or \"acp\"", name, kind, name)
+	}
+}
+
+// traits recognises the ACP programs that are a built-in agent underneath.
+func traits(program string) acp.Traits {
+	switch filepath.Base(program) {
+	case "claude-agent-acp":
+		return acp.Traits{Process: claude.Process, Moves: true}
+	case "opencode":
+		return acp.Traits{Process: opencode.Process, Complaint: opencode.Complaint}
+	default:
+		return acp.Traits{}
 	}
 }
 
