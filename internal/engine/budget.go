@@ -37,9 +37,9 @@ func (e *Engine) openBudget() (*budget, error) {
 		return nil, err
 	}
 	for _, c := range calls {
-		b.open++
-		if b.reserved += c.Cap; c.Outcome != "" {
-			b.settle(c.Cap, c.Cost, c.Outcome)
+		if c.Outcome != "" {
+			b.hold(0)
+			b.settle(0, c.Cost, c.Outcome)
 		}
 	}
 	b.limit, err = e.costLimit()
@@ -119,6 +119,14 @@ func (b *budget) tryReserve(most money.USD) (limit money.USD, ok bool, err error
 	b.open++
 	b.reserved += limit
 	return limit, true, nil
+}
+
+// hold reserves the cap of a call that an earlier run began.
+func (b *budget) hold(limit money.USD) {
+	b.change(func() {
+		b.open++
+		b.reserved += limit
+	})
 }
 
 // settle replaces a call's reservation with what it cost.

@@ -85,13 +85,27 @@ func (e *Engine) prepare(ctx context.Context, o order) (*call, error) {
 	}}, nil
 }
 
-// reopen gives a call that an earlier run began.
-func (e *Engine) reopen(row store.Call) (*call, error) {
-	c := &call{engine: e, row: row}
-	if err := json.Unmarshal(row.Request, &c.pending); err != nil {
-		return nil, fmt.Errorf("read the call %s: %w", row.ID, err)
+// reopen gives the calls that earlier runs left under way, of those that are wanted.
+func (e *Engine) reopen(wanted func(store.Call) bool) (open []*call, err error) {
+	rows, err := e.Store.Calls(e.Feature)
+	for _, row := range rows {
+		if row.Outcome != "" || row.Run == e.run.ID || !wanted(row) {
+			continue
+		}
+		c := &call{engine: e, row: row}
+		if err := json.Unmarshal(row.Request, &c.pending); err != nil {
+			return nil, fmt.Errorf("read the call %s: %w", row.ID, err)
+		}
+		e.budget.hold(row.Cap)
+		open = append(open, c)
 	}
-	return c, nil
+	return open, err
+}
+
+// abandon pays for a reopened call whose result nothing waits for.
+func (c *call) abandon(ctx context.Context) error {
+	result, err := c.engine.Runner.Resume(ctx, c.Step, c)
+	return cmp.Or(err, c.close(result))
 }
 
 // begin records the call, before anything can be spent on it.

@@ -69,8 +69,8 @@ type Engine struct {
 	checker  *check.Checker
 	budget   *budget
 	limits   *limits
-	// lastEnded is when the feature's previous run ended. An answer since then has not been acted on.
-	lastEnded time.Time
+	// fresh holds the ids of the questions that were answered since the last run, whose answers nothing has acted on.
+	fresh     []string
 	logs      atomic.Int64
 	fruitless atomic.Int32
 
@@ -79,16 +79,11 @@ type Engine struct {
 }
 
 // Start records the start of a run, which End must follow.
-func Start(o Options) (*Engine, error) {
+func Start(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{Options: o, settings: o.Config.Settings, limits: &limits{fallback: o.Config.Settings.Agent.Fallback}}
-	earlier, err := o.Store.Runs(o.Feature, 1)
-	if err != nil {
+	var err error
+	if e.fresh, err = e.freshAnswers(); err != nil {
 		return nil, err
-	}
-	if len(earlier) > 0 {
-		if e.lastEnded = earlier[0].Ended; e.lastEnded.IsZero() {
-			e.lastEnded = earlier[0].Started
-		}
 	}
 	if e.budget, err = e.openBudget(); err != nil {
 		return nil, err
@@ -100,6 +95,13 @@ func Start(o Options) (*Engine, error) {
 		Limit: e.budget.limit, Estimated: o.Subscription,
 	}
 	e.checker = check.New(o.Runner, e.settings.Execution.MaxParallelChecks, e.logPath(e.run.ID+"-check"), e.checked)
+	consultations, err := e.reopen(func(c store.Call) bool { return c.Story == "" })
+	for _, c := range consultations {
+		err = errors.Join(err, c.abandon(ctx))
+	}
+	if err != nil {
+		return nil, err
+	}
 	return e, e.update(func(tx *store.Tx) { tx.PutRun(e.run) })
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"naxos/internal/plain"
@@ -90,15 +91,14 @@ func (f *feature) heard(id string) error {
 
 // abortedMeanwhile honours an abort that was given as an answer while no run was live.
 func (f *feature) abortedMeanwhile() error {
-	answers, err := f.Store.Events(store.Filter{Feature: f.Feature, Kinds: []store.Kind{store.Answered}, Newest: true, Limit: 1000})
-	for _, e := range answers {
-		if e.Time.After(f.lastEnded) {
-			if q, _ := f.Store.Question(e.Ref); q.Answer != nil && q.Answer.Action == policy.Abort {
-				return abortedBy(q)
-			}
+	for _, id := range f.fresh {
+		if q, err := f.Store.Question(id); err != nil {
+			return err
+		} else if q.Answer.Action == policy.Abort {
+			return abortedBy(q)
 		}
 	}
-	return err
+	return nil
 }
 
 func (f *feature) setPaused(paused bool) error {
@@ -126,7 +126,7 @@ func (f *feature) watchCost() error {
 	}
 	f.raised[key] = true
 	earlier, asked, err := f.Store.LatestQuestion(f.Feature, key)
-	if err != nil || asked && (earlier.Phase.Open() || earlier.Answer != nil && (trigger == policy.CostWarning || f.fresh(earlier.Answer))) {
+	if err != nil || asked && (earlier.Phase.Open() || earlier.Answer != nil && (trigger == policy.CostWarning || slices.Contains(f.fresh, earlier.ID))) {
 		return err
 	}
 	q := f.Question(key, plan.Story{}, policy.Ask{Trigger: trigger, Reasons: []string{fmt.Sprintf(

@@ -36,7 +36,7 @@ func (f *feature) testableCriteria() []prompt.Criterion {
 // criteria gives those that acceptance tests can show, less the waived ones.
 func (f *feature) criteria(waivers []policy.Waiver) []prompt.Criterion {
 	return slices.DeleteFunc(slices.Clone(f.testable), func(c prompt.Criterion) bool {
-		return slices.ContainsFunc(waivers, func(w policy.Waiver) bool { return w.Criterion == c.ID })
+		return slices.ContainsFunc(waivers, func(w policy.Waiver) bool { return w.Covers(c.ID, c.Text) })
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,7 +87,7 @@ func (e *Engine) Question(key string, story plan.Story, q policy.Ask) ask.Questi
 	const detailLimit = 8 << 10
 	w, settings := wordingOf(q), e.settings.Interaction.Triggers[q.Trigger]
 	spent, limit := e.budget.state()
-	reasons := plain.Clip(strings.Join(q.Reasons, "\n\n"), detailLimit)
+	reasons := plain.Clip(e.Redact(strings.Join(q.Reasons, "\n\n")), detailLimit)
 	fill := strings.NewReplacer(
 		"{{featureName}}", e.Feature, "{{storyId}}", story.ID, "{{storyTitle}}", story.Title,
 		"{{cost}}", spent.String(), "{{limit}}", limit.String(), "{{reason}}", reasons,
@@ -129,7 +130,7 @@ func (e *Engine) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
 	if err != nil {
 		return ask.Answer{}, err
 	}
-	if asked && (earlier.Phase.Open() || e.fresh(earlier.Answer) || earlier.Answer != nil && earlier.Answer.Action == policy.Approve) {
+	if asked && (earlier.Phase.Open() || slices.Contains(e.fresh, earlier.ID) || earlier.Answer != nil && earlier.Answer.Action == policy.Approve) {
 		q = earlier
 	} else if err := e.update(func(tx *store.Tx) { tx.Ask(q) }); err != nil {
 		return ask.Answer{}, err
@@ -147,9 +148,20 @@ func (e *Engine) Ask(ctx context.Context, q ask.Question) (ask.Answer, error) {
 	return *q.Answer, nil
 }
 
-// fresh reports whether an answer was given since the last run ended, and before this one began.
-func (e *Engine) fresh(a *ask.Answer) bool {
-	return a != nil && a.RespondedAt > e.lastEnded.UnixMilli() && a.RespondedAt <= e.run.Started.UnixMilli()
+// freshAnswers goes by the order of events, since the clock may have been set since.
+func (e *Engine) freshAnswers() (ids []string, err error) {
+	since := store.Filter{Feature: e.Feature, Kinds: []store.Kind{store.Answered}}
+	last, err := e.Store.Events(store.Filter{Feature: e.Feature, Kinds: []store.Kind{store.RunStarted, store.RunEnded}, Newest: true, Limit: 1})
+	if err != nil {
+		return nil, err
+	} else if len(last) > 0 {
+		since.After = last[0].Seq
+	}
+	_, err = e.Store.Scan(since, func(answered store.Event) error {
+		ids = append(ids, answered.Ref)
+		return nil
+	})
+	return ids, err
 }
 
 func abortedBy(q ask.Question) error {

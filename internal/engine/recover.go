@@ -47,28 +47,15 @@ func (f *feature) load(ctx context.Context) (err error) {
 }
 
 func (f *feature) loadCalls(ctx context.Context) error {
-	calls, err := f.Store.Calls(f.Feature)
-	if err != nil {
-		return err
-	}
-	for _, row := range calls {
-		if row.Outcome != "" || row.Run == f.run.ID {
-			continue
-		}
-		c, err := f.reopen(row)
-		if err != nil {
-			return err
-		}
-		if s := f.stories[row.Story]; s != nil && row.Role != policy.Decider {
+	calls, err := f.reopen(func(store.Call) bool { return true })
+	for _, c := range calls {
+		if s := f.stories[c.row.Story]; s != nil && c.row.Role != policy.Decider {
 			s.open = c
-			continue
-		}
-		result, err := f.Runner.Resume(ctx, c.Step, c)
-		if err = cmp.Or(err, c.close(result)); err != nil {
+		} else if err := c.abandon(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
 }
 
 func (f *feature) loadQuestions() error {
@@ -94,7 +81,7 @@ func (f *feature) loadQuestions() error {
 
 // reconcile makes the histories agree with the branch and the plan. Git and the store share no transaction, so the
 // branch may hold a story that the store never heard land; and the user may have changed either since the last run.
-func (f *feature) reconcile(retryFailed bool) error {
+func (f *feature) reconcile() error {
 	history, err := land.ReadHistory(f.Repo, f.Feature, f.branch.Origin, f.branch.Tip)
 	if err != nil {
 		return err
@@ -125,7 +112,7 @@ func (f *feature) reconcile(retryFailed bool) error {
 			case s.state.Obstructed():
 				s.steer(tx, policy.Record{LandAgain: true}, "trying again to land")
 			case end == nil:
-			case retryFailed && end.Status == plan.Failed && (s.parent == nil || !closes(s.parent.ID)):
+			case f.job.RetryFailed && end.Status == plan.Failed && (s.parent == nil || !closes(s.parent.ID)):
 				s.steer(tx, policy.Record{Reset: true}, "starting afresh, for --retry-failed")
 			case closes(s.ID) && unfinished:
 				s.steer(tx, policy.Record{Reset: true}, "starting afresh, as the plan has stories to land")

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -31,6 +32,10 @@ type Job struct {
 	RetryFailed bool
 	// SkipPrecheck runs on a branch whose checks fail, for a story to turn them green.
 	SkipPrecheck bool
+	// NoContext keeps the project's files out of prompts.
+	NoContext bool
+	// MaxCalls, if set, is how many calls the run may make for its stories.
+	MaxCalls int64
 }
 
 // PrecheckError says why nothing could run.
@@ -41,6 +46,7 @@ func (e *PrecheckError) Error() string { return errors.Join(e.Problems...).Error
 // feature is a run of a plan.
 type feature struct {
 	*Engine
+	job    Job
 	plan   *plan.Plan
 	graph  *plan.Graph
 	router *Router
@@ -52,6 +58,7 @@ type feature struct {
 	workers *semaphore.Weighted
 	pause   gate
 	woken   chan struct{}
+	calls   atomic.Int64
 	// testable are the criteria that acceptance is to test, set before it starts.
 	testable []prompt.Criterion
 
@@ -64,7 +71,7 @@ type feature struct {
 // Run takes the plan's stories as far as they can go. It gives nil only if all have passed.
 func (e *Engine) Run(ctx context.Context, job Job) error {
 	f := &feature{
-		Engine: e, plan: job.Plan, graph: job.Graph, asks: map[policy.Trigger]bool{}, judge: e.Judge(job.Plan),
+		Engine: e, job: job, plan: job.Plan, graph: job.Graph, asks: map[policy.Trigger]bool{}, judge: e.Judge(job.Plan),
 		workers: semaphore.NewWeighted(int64(e.run.Parallel)), woken: make(chan struct{}, 1),
 	}
 	f.judge.RedBase = job.SkipPrecheck
@@ -75,7 +82,7 @@ func (e *Engine) Run(ctx context.Context, job Job) error {
 	if f.router, err = NewRouter(e.Config, e.Store, e.Feature); err != nil {
 		return err
 	}
-	if err := f.start(ctx, job); err != nil {
+	if err := f.start(ctx); err != nil {
 		return err
 	}
 	err = f.loop(ctx)
@@ -117,7 +124,7 @@ func (e *Engine) Signs() bool {
 }
 
 // start brings the store, the plan and the branch into agreement, and makes sure that stories can land at all.
-func (f *feature) start(ctx context.Context, job Job) error {
+func (f *feature) start(ctx context.Context) error {
 	if err := f.Store.Append(store.Event{Feature: f.Feature, Kind: store.RunStarted, Message: fmt.Sprintf(
 		"%s: %s, landing on %s, %d at once", f.Feature, plain.Count(len(f.plan.Stories), "story", "stories"), f.Branch, f.run.Parallel,
 	)}); err != nil {
@@ -132,10 +139,10 @@ func (f *feature) start(ctx context.Context, job Job) error {
 	}
 	f.origin = f.branch.Origin
 	f.queue = land.NewQueue(f.Repo, f.Feature, f.Branch, f.branch.Tip, f.Signs(), f.judge.Merged)
-	if err := f.reconcile(job.RetryFailed); err != nil {
+	if err := f.reconcile(); err != nil {
 		return err
 	}
-	if err := f.survey(ctx, job.SkipPrecheck); err != nil {
+	if err := f.survey(ctx); err != nil {
 		return err
 	}
 	if err := f.placeBranch(found); err != nil {
@@ -148,7 +155,7 @@ func (f *feature) start(ctx context.Context, job Job) error {
 }
 
 // survey runs the checks on the branch, before any agent is paid.
-func (f *feature) survey(ctx context.Context, tolerate bool) error {
+func (f *feature) survey(ctx context.Context) error {
 	var open []plan.Story
 	for _, s := range f.order {
 		if s.state.End == nil && !closes(s.ID) {
@@ -167,7 +174,7 @@ func (f *feature) survey(ctx context.Context, tolerate bool) error {
 	if err != nil {
 		return err
 	}
-	if len(health.Problems) > 0 && !tolerate {
+	if len(health.Problems) > 0 && !f.job.SkipPrecheck {
 		return &PrecheckError{health.Problems}
 	}
 	if f.branch.Red, f.untested = health.Red, health.Untested; len(health.Red) > 0 {

@@ -172,11 +172,11 @@ func (s *story) judge(ctx context.Context, next policy.Judge) error {
 		judged, err = f.judge.Regression(ctx, s.ID, f.origin, f.queue.Tip())
 	case policy.StageAcceptance:
 		feature := proof.Feature{Story: s.Story, Work: s.state.Work, Origin: f.origin, Tip: f.queue.Tip()}
-		for _, c := range f.criteria(nil) {
-			feature.Criteria = append(feature.Criteria, c.ID)
-		}
-		for _, w := range s.state.Waivers {
-			feature.Waived = append(feature.Waived, w.Criterion)
+		required := f.criteria(s.state.Waivers)
+		for _, c := range f.testable {
+			if feature.Criteria = append(feature.Criteria, c.ID); !slices.Contains(required, c) {
+				feature.Waived = append(feature.Waived, c.ID)
+			}
 		}
 		judged, err = f.judge.Acceptance(ctx, feature)
 	default:

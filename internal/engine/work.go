@@ -23,7 +23,10 @@ import (
 // call has an agent work on the story.
 func (s *story) call(ctx context.Context, next policy.CallAgent) error {
 	f := s.feature
-	if err := s.announce(ctx); err != nil {
+	if most := f.job.MaxCalls; most > 0 && f.calls.Add(1) > most {
+		return s.park(plan.Paused, "the run has made as many calls as --max-iterations allows")
+	}
+	if err := s.announce(ctx); err != nil || s.state.End != nil {
 		return err
 	}
 	o := order{story: s.ID, tier: next.Tier, session: next.Session, conflicts: next.Conflicts}
@@ -62,7 +65,7 @@ func (s *story) announce(ctx context.Context) error {
 	if s.row.Routing == (plan.Routing{}) {
 		s.row.Routing = s.Routing
 		if err := f.update(func(tx *store.Tx) {
-			f.append(tx, store.Event{Story: s.ID, Kind: store.StoryStarted, Message: "started: " + plain.Line(s.Title, 100)})
+			f.append(tx, store.Event{Story: s.ID, Kind: store.StoryStarted, Ref: string(s.Routing.Tier), Message: "started: " + plain.Line(s.Title, 100)})
 			s.save(tx, plan.InProgress, "")
 		}); err != nil {
 			return err
@@ -81,7 +84,7 @@ func (s *story) announce(ctx context.Context) error {
 			return s.park(plan.Paused, pausedFor(q))
 		}
 	}
-	return err
+	return cmp.Or(err, s.catchUp())
 }
 
 // admit waits for all that a call needs: a run that is not paused, an agent that is not limited, a worker and money.
@@ -138,6 +141,9 @@ func (s *story) input(ctx context.Context, next policy.CallAgent, o order) (in p
 	in = prompt.Input{
 		Role: next.Role, Story: s.Story, Commands: f.Config.For(s.Workdir).Quality.Commands,
 		Files: Tree{f.Repo, o.from.Tree}, IsTest: f.judge.IsTest, Notes: slices.Clip(state.Notes),
+	}
+	if f.job.NoContext {
+		in.Files = nil
 	}
 	if in.Extra, err = f.Plugins.Context(ctx, s.Story, next.Role); err != nil {
 		f.Notice(store.Warn, s.ID, "%v; the prompt goes without its text", err)

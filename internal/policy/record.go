@@ -189,5 +189,10 @@ type End struct {
 // Waiver lets an acceptance criterion go unmet.
 type Waiver struct {
 	Criterion string `json:"criterion"`
-	Reason    string `json:"reason"`
+	// Text is the criterion's own. Ids are only numbers, and name other criteria once the plan has changed.
+	Text   string `json:"text"`
+	Reason string `json:"reason"`
 }
+
+// Covers reports whether the waiver is for the criterion with this text.
+func (w Waiver) Covers(id, text string) bool { return w.Criterion == id && w.Text == text }

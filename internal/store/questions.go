@@ -62,6 +62,10 @@ func (s *Store) Answer(a ask.Answer) error {
 				Trigger: trigger, Action: a.Action, Value: a.Value, By: a.By(), Person: a.Person(), Subject: q.Subject,
 			}}
 		}
+		// A hook's question is no step of its story, but can still give the story up.
+		if q.Story != "" && trigger == policy.Hook && (a.Action == policy.Skip || a.Action == policy.Reject) {
+			e.Record = &policy.Record{Answer: &policy.Answer{Trigger: trigger, Action: policy.Skip, By: a.By(), Person: a.Person()}}
+		}
 		tx.Append(e)
 		return nil
 	})
