@@ -26,6 +26,7 @@ type launch struct {
 	sessionOptions
 	plan  *plan.Plan
 	graph *plan.Graph
+	hooks []config.Hook
 
 	Blockers []string `json:"blockers"`
 	Warnings []string `json:"warnings"`
@@ -125,6 +126,8 @@ func (l *launch) openAgents() {
 func (p *project) inspectPlan(name string, o overrides) *launch {
 	l := p.inspect(o)
 	var err error
+	l.hooks, err = config.LoadHooks(p.source())
+	l.block(err)
 	if l.feature, l.plan, err = p.plan(name); err != nil {
 		l.block(err)
 		return l

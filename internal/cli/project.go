@@ -76,6 +76,9 @@ func userDir() string {
 }
 
 func (p *project) source() config.Source {
+	if p.impersonal {
+		return config.Source{Dir: p.nax, Getenv: func(string) string { return "" }, Tracked: p.repo.Tracked}
+	}
 	return config.Source{Dir: p.nax, Home: userDir(), Profile: p.profile, Getenv: os.Getenv, Tracked: p.repo.Tracked}
 }
 

@@ -45,6 +45,8 @@ type app struct {
 
 	dir, profile string
 	json         bool
+	// impersonal leaves the user's own settings out.
+	impersonal bool
 }
 
 var errInterrupted = &engine.Stop{Status: store.Interrupted, Reason: "stopped by a signal"}

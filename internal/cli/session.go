@@ -112,7 +112,7 @@ func (p *project) open(ctx context.Context, o sessionOptions) (_ *session, err e
 	if s.before, err = st.LastSeq(); err != nil {
 		return nil, err
 	}
-	s.Engine, err = engine.Start(options)
+	s.Engine, err = engine.Start(ctx, options)
 	return s, err
 }
 
