@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"naxos/internal/config"
+	"naxos/internal/money"
+	"naxos/internal/view"
+)
+
+func init() { register(statusCommand) }
+
+func statusCommand(a *app) *cobra.Command {
+	var feature string
+	var cost bool
+	cmd := &cobra.Command{
+		Use: "status", GroupID: groupWatch, Args: cobra.NoArgs,
+		Short: "Show where each story stands, before, during or after a run",
+		Example: `  naxos status                    every feature, or the only one
+  naxos status -f login --watch   follow and steer a run from another terminal
+  naxos status -f login --cost    cost by story, tier, model and run`,
+		RunE: a.withProject(func(_ *cobra.Command, p *project, _ []string) error {
+			if names, _ := p.nax.Features(); feature == "" && len(names) > 1 && !cost {
+				return p.overview(names)
+			}
+			r, err := p.reader(feature)
+			if err != nil {
+				return err
+			}
+			status, err := r.Status()
+			if err != nil {
+				return err
+			}
+			if !cost {
+				return showText(a, status, status.Text)
+			}
+			costs, err := r.Costs()
+			if err != nil {
+				return err
+			}
+			return showText(a, struct {
+				*view.Status
+				Costs *view.Costs `json:"costs"`
+			}{status, costs}, func(color view.Color) string { return costs.Text(status.Cost, color) })
+		}),
+	}
+	a.featureFlag(cmd, &feature)
+	cmd.Flags().BoolVar(&cost, "cost", false, "show the cost by story, tier, model and run")
+	return cmd
+}
+
+// overview shows each feature that has a plan. One that cannot be read does not hide the others.
+func (p *project) overview(features []string) error {
+	all := []*view.Status{}
+	for _, feature := range features {
+		r, err := p.newReader(feature)
+		if err != nil {
+			return err
+		}
+		if status, err := r.Status(); err == nil {
+			all = append(all, status)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			p.warn([]string{err.Error()})
+		}
+	}
+	return showText(p.app, all, func(color view.Color) string { return view.Overview(all, color) })
+}
+
+// reader gives the read model of the feature that -f names, which must have a plan.
+func (p *project) reader(name string) (*view.Reader, error) {
+	feature, err := p.feature(name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(p.nax.PlanPath(feature)); err != nil {
+		if _, _, err := p.plan(feature); err != nil { // which says how to get one
+			return nil, err
+		}
+	}
+	return p.newReader(feature)
+}
+
+func (p *project) newReader(feature string) (*view.Reader, error) {
+	st, err := p.store()
+	return &view.Reader{Repo: p.repo, Store: st, Dir: p.nax, Feature: feature, Limit: sync.OnceValue(func() money.USD {
+		// Settings that cannot be read are for precheck to explain.
+		if c, err := p.config(); err == nil && c.Settings.Execution.CostLimit != nil {
+			return *c.Settings.Execution.CostLimit
+		}
+		return config.DefaultCostLimit
+	})}, err
+}
+
+// color says whether standard output shows colours.
+func (a *app) color() view.Color {
+	return view.Color(isTerminal(a.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+}
+
+// showText is show for data that a view renders.
+func showText[T any](a *app, data T, text func(view.Color) string) error {
+	return show(a, data, func(w io.Writer) error {
+		_, err := io.WriteString(w, text(a.color()))
+		return err
+	})
+}
