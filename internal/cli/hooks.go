@@ -20,7 +20,7 @@ func (s *session) startHooks(hooks []config.Hook) (stop func()) {
 	}
 	settings := s.Config.Settings
 	runner := hook.Start(hook.Options{
-		Hooks: hooks, Settings: settings, Store: s.Store, Feature: s.Feature, After: s.before,
+		Hooks: hooks, Settings: settings, Store: s.Store, Feature: s.Feature, After: s.Before,
 		Root: s.Repo.Root, Mark: s.local.Mark, Redact: s.Redact,
 		Implementer: func(tier plan.Tier) (string, string) {
 			name := engine.AgentFor(settings, policy.Implementer, tier)

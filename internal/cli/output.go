@@ -1,9 +1,16 @@
 package cli
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"naxos/internal/store"
+	"naxos/internal/view"
 )
 
 // output says how a run is shown.
@@ -33,4 +40,58 @@ func (o output) level() store.Level {
 		return store.Debug
 	}
 	return store.Info
+}
+
+// usesScreen reports whether the run gets the terminal view.
+func (o output) usesScreen(a *app) bool {
+	return a.interactive() && !a.json && !o.headless && o.level() == store.Info && os.Getenv("TERM") != "dumb"
+}
+
+// show starts all that shows the run. stop lets each show the last of it. interrupt is the terminal view's Ctrl-C.
+func (s *session) show(o output, reader *view.Reader, interrupt func()) (stop func(), err error) {
+	p := s.project
+	var stops []func()
+	stop = func() {
+		for _, fn := range slices.Backward(stops) {
+			fn()
+		}
+	}
+	if o.statusFile != "" {
+		stops = append(stops, inBackground(func(ctx context.Context) {
+			if err := reader.KeepStatusFile(ctx, p.input(o.statusFile)); err != nil {
+				s.Notice(store.Warn, "", "--status-file: %v", err)
+			}
+		}))
+	}
+	stops = append(stops, s.follow(o.level(), s.printer()))
+	return stop, nil
+}
+
+// printer gives what prints an event: as a line of JSON, or for people, who get the run's end from its summary.
+func (s *session) printer() func(store.Event) error {
+	if s.project.json {
+		encoder := json.NewEncoder(s.out)
+		return func(e store.Event) error { return encoder.Encode(e) }
+	}
+	color := bool(s.project.color())
+	return func(e store.Event) (err error) {
+		if e.Kind != store.RunEnded {
+			_, err = fmt.Fprintln(s.out, view.Line(e, color))
+		}
+		return err
+	}
+}
+
+// inBackground runs fn until stop is called, which waits for it to return.
+func inBackground(fn func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		fn(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"naxos/internal/config"
 	"naxos/internal/engine"
 	"naxos/internal/land"
+	"naxos/internal/money"
 	"naxos/internal/plan"
 	"naxos/internal/policy"
 	"naxos/internal/proc"
@@ -36,6 +37,7 @@ type launch struct {
 type overrides struct {
 	agent    string
 	parallel int
+	maxCost  float64
 	// elsewhere is set where agents run on other machines, and need not be on this one.
 	elsewhere bool
 }
@@ -44,6 +46,9 @@ func (o overrides) apply(c *config.Loaded) {
 	for _, s := range append(slices.Collect(maps.Values(c.Packages)), c.Settings) {
 		if o.agent != "" {
 			s.Agent.Default, s.Agent.Roles, s.Agent.Tiers = o.agent, nil, nil
+		}
+		if o.maxCost > 0 {
+			s.Execution.CostLimit = new(money.USD(o.maxCost))
 		}
 		if o.parallel > 0 {
 			s.Execution.MaxParallelSessions = o.parallel
@@ -155,10 +160,8 @@ func (l *launch) inspectStory(s plan.Story) {
 	if !known {
 		l.block(fmt.Errorf("%s: routing.modelTier %q is not a tier: use fast, balanced, powerful or one of autoMode.escalation.tierOrder", s.ID, tier))
 	}
-	if gate := settings.Precheck.StorySizeGate; gate.Enabled && s.Status == plan.Pending {
-		if reason := plan.Oversized(s, gate.MaxAcCount, gate.MaxDescriptionLength, gate.MaxBulletPoints); reason != "" {
-			l.Warnings = append(l.Warnings, fmt.Sprintf("%s is large, and may be better split: %s", s.ID, reason))
-		}
+	if reason := settings.Precheck.StorySizeGate.Oversized(s); reason != "" && s.Status == plan.Pending {
+		l.Warnings = append(l.Warnings, fmt.Sprintf("%s is large, and may be better split: %s", s.ID, reason))
 	}
 }
 

@@ -53,8 +53,8 @@ var errInterrupted = &engine.Stop{Status: store.Interrupted, Reason: "stopped by
 
 // Main runs the command that the process was started with, and gives its exit code.
 func Main() int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	err := a.root().ExecuteContext(context.Background())
+	root := Root()
+	err := root.ExecuteContext(context.Background())
 	if err == nil {
 		return 0
 	}
@@ -65,7 +65,7 @@ func Main() int {
 		code = exitInterrupted
 	}
 	if err != nil {
-		_, _ = fmt.Fprintln(a.stderr, "naxos:", plain.Text(err.Error()))
+		_, _ = fmt.Fprintln(root.ErrOrStderr(), "naxos:", plain.Text(err.Error()))
 	}
 	return code
 }
@@ -82,7 +82,9 @@ var commands []func(*app) *cobra.Command
 
 func register(makers ...func(*app) *cobra.Command) { commands = append(commands, makers...) }
 
-func (a *app) root() *cobra.Command {
+// Root gives the command that holds all others.
+func Root() *cobra.Command {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	root := &cobra.Command{
 		Use:   "naxos",
 		Short: "Drive coding agents until each story of a plan is a tested commit",

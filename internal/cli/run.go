@@ -1,15 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"naxos/internal/config"
 	"naxos/internal/engine"
 	"naxos/internal/store"
+	"naxos/internal/view"
 )
 
 type runOptions struct {
@@ -20,6 +24,10 @@ type runOptions struct {
 	dryRun       bool
 	wait, noWait bool
 	deadline     time.Duration
+	merge, pr    bool
+	// plan makes the plan first, as planning says.
+	plan     bool
+	planning planOptions
 	// throwaway deletes the workspaces afterwards.
 	throwaway bool
 }
@@ -54,6 +62,14 @@ and 130 if it was interrupted.`,
 	flags.BoolVar(&o.wait, "wait", false, "wait for answers even with no terminal and no channel")
 	flags.BoolVar(&o.noWait, "no-wait", false, "exit 3 instead of waiting for a person")
 	flags.DurationVar(&o.deadline, "deadline", 0, "stop after this long, such as 6h, with everything saved")
+	flags.Float64Var(&o.maxCost, "max-cost", 0, "the feature's cost limit in `dollars` (default execution.costLimit, 30)")
+	flags.BoolVar(&o.merge, "merge", false, "merge the finished feature into the branch that it started from")
+	flags.BoolVar(&o.pr, "pr", false, "push the branch, and create or update its pull request")
+	flags.BoolVar(&o.plan, "plan", false, "first make the plan from a spec, unless it was made from that spec already")
+	flags.StringVar(&o.planning.from, "from", "", "with --plan, the spec's `file`")
+	flags.BoolVar(&o.planning.auto, "auto", false, "with --plan, ask no questions about the spec")
+	flags.BoolVar(&o.planning.auto, "one-shot", false, "the same as --auto")
+	flags.BoolVar(&o.planning.force, "force", false, "with --plan, replace the feature's plan")
 	flags.BoolVar(&o.job.RetryFailed, "retry-failed", false, "start the failed stories afresh")
 	flags.BoolVar(&o.job.SkipPrecheck, "skip-precheck", false, "run although the checks fail already; a story must turn them green to land")
 	flags.BoolVar(&o.job.NoContext, "no-context", false, "quote none of the project's files in prompts")
@@ -61,6 +77,8 @@ and 130 if it was interrupted.`,
 	flags.Bool("no-batch", false, "accepted for nax's sake: stories are never batched")
 	o.output.flags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("wait", "no-wait")
+	cmd.MarkFlagsMutuallyExclusive("merge", "pr")
+	cmd.MarkFlagsMutuallyExclusive("plan", "dry-run")
 	return cmd
 }
 
@@ -69,8 +87,10 @@ func (o runOptions) validate() error {
 	switch {
 	case o.parallel < 0 || o.parallel > mostAgents:
 		return fmt.Errorf("--parallel %d: the limit is 1,000 agents at once, and the least is 1", o.parallel)
-	case o.deadline < 0 || o.job.MaxCalls < 0:
-		return errors.New("--deadline and --max-iterations cannot be negative")
+	case o.deadline < 0 || o.job.MaxCalls < 0 || !(o.maxCost >= 0):
+		return errors.New("--deadline, --max-iterations and --max-cost cannot be negative")
+	case !o.plan && o.planning.from != "":
+		return errors.New("--from names the spec for --plan: pass both")
 	}
 	return nil
 }
@@ -82,26 +102,98 @@ func (p *project) run(ctx context.Context, o runOptions) error {
 		ctx, stop = context.WithTimeoutCause(ctx, o.deadline, &engine.Stop{Status: store.Aborted, Reason: fmt.Sprintf("the deadline of %s has passed", o.deadline)})
 		defer stop()
 	}
+	if o.plan {
+		planning := o.planning
+		planning.feature, planning.overrides, planning.wait, planning.noWait, planning.thenRun = o.feature, o.overrides, o.wait, o.noWait, true
+		if err := p.makePlan(ctx, planning); err != nil {
+			return err
+		}
+	}
 	l := p.inspectPlan(o.feature, o.overrides)
+	if l.config != nil && l.plan != nil {
+		l.block(p.deliveryBlockers(l, o.merge, o.pr)...)
+	}
 	if p.warn(l.Warnings); l.err() != nil {
 		return l.err()
+	} else if o.dryRun {
+		return p.dryRun(l)
 	}
 	s, err := p.open(ctx, l.sessionOptions)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	if err = s.connect(ctx, asking{prompt: p.interactive(), wait: o.wait, noWait: o.noWait, status: func() string { return "" }}); err != nil {
+	if o.throwaway {
+		defer func() {
+			s.local.Close()
+			_, _ = s.local.DeleteWorkspaces() // they only take up room
+		}()
+	}
+	return exitFor(s.runPlan(ctx, l, o))
+}
+
+// runPlan runs the engine, with all that watches it, and shows how it ended.
+func (s *session) runPlan(ctx context.Context, l *launch, o runOptions) error {
+	p := s.project
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	reader, err := p.newReader(l.feature)
+	if err != nil {
+		return err
+	}
+	summary := func() string {
+		text, err := reader.Summary(false)
+		if err != nil {
+			return err.Error()
+		}
+		return text
+	}
+	screen := o.usesScreen(p.app)
+	err = s.connect(ctx, asking{
+		prompt: p.interactive() && !screen && !p.json, watched: screen || o.web, wait: o.wait, noWait: o.noWait, status: summary,
+	})
+	stopShowing := func() {}
+	if err == nil {
+		stopShowing, err = s.show(o.output, reader, func() { interrupt(errInterrupted) })
+	}
+	if err != nil {
 		_, endErr := s.End(err, "")
+		return &engine.PrecheckError{Problems: []error{err, endErr}}
+	}
+	stopHooks := s.startHooks(l.hooks)
+
+	o.job.Plan, o.job.Graph = l.plan, l.graph
+	err = s.deliver(ctx, l, o.merge, o.pr, s.Run(ctx, o.job))
+	run, endErr := s.End(err, "")
+	if _, nothingRan := errors.AsType[*engine.PrecheckError](err); nothingRan {
+		stopHooks()
+		stopShowing()
 		return errors.Join(err, endErr)
 	}
-	stopPrinting := s.follow(o.level(), func(e store.Event) error {
-		_, err := fmt.Fprintln(s.out, e.Time.Format("15:04:05.000"), e.Story, e.Message)
-		return err
-	})
-	o.job.Plan, o.job.Graph = l.plan, l.graph
-	err = s.Run(ctx, o.job)
-	_, endErr := s.End(err, "")
-	stopPrinting()
-	return exitFor(errors.Join(err, endErr))
+	s.tell(run, reader, summary)
+	stopHooks()
+	stopShowing()
+	if !p.json && !o.silent {
+		text, _ := reader.Summary(p.color()) // the exit code and the error say enough without it
+		_, _ = fmt.Fprint(s.out, "\n"+text)
+	}
+	return errors.Join(err, endErr)
+}
+
+// tell gives the end of a run to the channels and to the reporter plugins. Their failures change nothing about it.
+func (s *session) tell(run store.Run, reader *view.Reader, summary func() string) {
+	var err error
+	if len(s.Config.Settings.Interaction.Channels) > 0 {
+		err = s.Notify(fmt.Sprintf("%s: run %s", s.Feature, run.Status), summary())
+	}
+	if s.plugins.Has(config.ReporterPlugin) && run.Status != store.Interrupted {
+		ctx, stop := interruptible(context.Background())
+		defer stop()
+		report, readErr := reader.Report()
+		data, _ := json.Marshal(report) // it holds only plain data
+		err = errors.Join(err, cmp.Or(readErr, s.plugins.Report(ctx, data)))
+	}
+	if err != nil {
+		s.Notice(store.Warn, "", "%v", err)
+	}
 }

@@ -37,8 +37,6 @@ type session struct {
 	project *project
 	plugins *plugin.Set
 	local   *step.Local
-	// before is the Seq of the last event from before the session.
-	before int64
 	// out is where lines go, so that they do not garble a prompt.
 	out     io.Writer
 	closers []func()
@@ -108,9 +106,6 @@ func (p *project) open(ctx context.Context, o sessionOptions) (_ *session, err e
 		if options.Runner, err = o.runner(ctx, s); err != nil {
 			return nil, err
 		}
-	}
-	if s.before, err = st.LastSeq(); err != nil {
-		return nil, err
 	}
 	s.Engine, err = engine.Start(ctx, options)
 	return s, err
@@ -225,17 +220,10 @@ func (s *session) decide(ctx context.Context, question ask.Request, tier plan.Ti
 
 // follow hands each of the session's events to fn as it happens, until stop is called.
 func (s *session) follow(level store.Level, fn func(store.Event) error) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	return inBackground(func(ctx context.Context) {
 		// A run goes on without its output.
-		_ = s.Store.Follow(ctx, store.Filter{Feature: s.Feature, After: s.before, Level: level}, fn)
-	}()
-	return func() {
-		cancel()
-		<-done
-	}
+		_ = s.Store.Follow(ctx, store.Filter{Feature: s.Feature, After: s.Before, Level: level}, fn)
+	})
 }
 
 // exitFor gives the exit of a command whose engine ended with err, which has been shown unless nothing ran.

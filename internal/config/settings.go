@@ -192,6 +192,14 @@ type SizeGate struct {
 	MaxBulletPoints      int  `json:"maxBulletPoints" min:"1" jsonschema:"The most bullet points in a description."`
 }
 
+// Oversized says why a story should be split, and gives "" if it need not be, or the gate is off.
+func (g SizeGate) Oversized(s plan.Story) string {
+	if !g.Enabled {
+		return ""
+	}
+	return plan.Oversized(s, g.MaxAcCount, g.MaxDescriptionLength, g.MaxBulletPoints)
+}
+
 // Workspace says how to make a fresh checkout usable.
 type Workspace struct {
 	// Setup is nil for the install that the lock file implies, and empty for none.

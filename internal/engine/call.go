@@ -207,6 +207,8 @@ var ErrNoAnswer = errors.New("gave no readable answer")
 
 // Consult calls a planner, router or decider, waits out any rate limit, and gives its answer.
 func (e *Engine) Consult(ctx context.Context, ask Consultation) (json.RawMessage, error) {
+	ctx, stop := e.abortable(ctx)
+	defer stop()
 	for {
 		result, err := e.consultOnce(ctx, ask)
 		switch {

@@ -64,6 +64,8 @@ type Engine struct {
 	Options
 	// Wait keeps the run alive while a person may still answer. Set it before Run or Ask.
 	Wait bool
+	// Before is the Seq of the last event from before the run.
+	Before int64
 
 	settings *config.Settings
 	checker  *check.Checker
@@ -82,6 +84,9 @@ type Engine struct {
 func Start(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{Options: o, settings: o.Config.Settings, limits: &limits{fallback: o.Config.Settings.Agent.Fallback}}
 	var err error
+	if e.Before, err = e.Store.LastSeq(); err != nil {
+		return nil, err
+	}
 	if e.fresh, err = e.freshAnswers(); err != nil {
 		return nil, err
 	}
@@ -113,8 +118,8 @@ type Stop struct {
 
 func (s *Stop) Error() string { return s.Reason }
 
-// End records how the run ended: completed if err is nil. summary, if any, goes to the channels.
-func (e *Engine) End(err error, summary string) (store.Run, error) {
+// End records how the run ended: completed if err is nil.
+func (e *Engine) End(err error, _ string) (store.Run, error) {
 	ended := store.Event{Kind: store.RunEnded, Message: "run completed"}
 	saveErr := e.changeRun(func(run *store.Run, tx *store.Tx) {
 		run.Status, run.Ended = store.Completed, time.Now()
@@ -127,9 +132,6 @@ func (e *Engine) End(err error, summary string) (store.Run, error) {
 		}
 		ended.Ref, ended.Began = string(run.Status), run.Started
 		e.append(tx, ended)
-		if summary != "" {
-			e.notify(tx, "", ended.Message, summary)
-		}
 	})
 	return e.run, saveErr
 }

@@ -23,8 +23,7 @@ func (f *feature) stir(s *story) error {
 		return err
 	}
 	if s.state.End == nil && s.ended() {
-		s.status, s.row.Routing = plan.Pending, plan.Routing{}
-		return f.update(func(tx *store.Tx) { s.save(tx, plan.Pending, "") })
+		return f.update(s.reopen)
 	}
 	if s.state.End != nil && !s.ended() && s.question == nil && s.open == nil {
 		err := s.conclude()
@@ -36,12 +35,10 @@ func (f *feature) stir(s *story) error {
 
 // listen acts on what others have written to the store: answers and commands.
 func (f *feature) listen() (err error) {
-	kinds := []store.Kind{store.Answered, store.Withdrawn, store.Steer, store.Pause, store.Resume, store.Abort}
+	kinds := []store.Kind{store.Answered, store.Withdrawn, store.Steer, store.Pause, store.Resume}
 	f.cursor, err = f.Store.Scan(store.Filter{Feature: f.Feature, Kinds: kinds, After: f.cursor}, func(e store.Event) error {
 		s := f.stories[e.Story]
 		switch e.Kind {
-		case store.Abort:
-			return &Stop{store.Aborted, e.Message}
 		case store.Pause, store.Resume:
 			return f.setPaused(e.Kind == store.Pause)
 		case store.Answered, store.Withdrawn:
@@ -87,6 +84,21 @@ func (f *feature) heard(id string) error {
 		}
 	}
 	return err
+}
+
+// abortable gives a context that ends when the user aborts the run.
+func (e *Engine) abortable(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		cancel(e.Store.Follow(ctx, store.Filter{Feature: e.Feature, Kinds: []store.Kind{store.Abort}, After: e.Before},
+			func(abort store.Event) error { return &Stop{store.Aborted, abort.Message} }))
+	}()
+	return ctx, func() {
+		cancel(nil)
+		<-done
+	}
 }
 
 // abortedMeanwhile honours an abort that was given as an answer while no run was live.

@@ -175,8 +175,8 @@ func (e *Engine) worthWaiting(q ask.Question) bool {
 
 // awaitAnswer gives the question once it is no longer worth waiting for.
 func (e *Engine) awaitAnswer(ctx context.Context, id string) (ask.Question, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, stop := e.abortable(ctx)
+	defer stop()
 	changed, err := e.Store.Watch(ctx)
 	if err != nil {
 		return ask.Question{}, err
@@ -194,7 +194,11 @@ func (e *Engine) awaitAnswer(ctx context.Context, id string) (ask.Question, erro
 	}
 }
 
-// notify sends a message to the channels, if there are any.
+// Notify sends a message to the channels, if there are any.
+func (e *Engine) Notify(summary, detail string) error {
+	return e.update(func(tx *store.Tx) { e.notify(tx, "", summary, detail) })
+}
+
 func (e *Engine) notify(tx *store.Tx, story, summary, detail string) {
 	if len(e.settings.Interaction.Channels) == 0 {
 		return

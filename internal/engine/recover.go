@@ -14,9 +14,7 @@ import (
 
 // load rebuilds every story from its history, with the calls and questions that earlier runs left open.
 func (f *feature) load(ctx context.Context) (err error) {
-	if f.cursor, err = f.Store.LastSeq(); err != nil {
-		return err
-	}
+	f.cursor = f.Before
 	rows, err := f.Store.Stories(f.Feature)
 	if err != nil {
 		return err
@@ -112,6 +110,7 @@ func (f *feature) reconcile() error {
 			case s.state.Obstructed():
 				s.steer(tx, policy.Record{LandAgain: true}, "trying again to land")
 			case end == nil:
+				s.reopen(tx)
 			case f.job.RetryFailed && end.Status == plan.Failed && (s.parent == nil || !closes(s.parent.ID)):
 				s.steer(tx, policy.Record{Reset: true}, "starting afresh, for --retry-failed")
 			case closes(s.ID) && unfinished:
@@ -138,6 +137,14 @@ func (f *feature) reconcileLanding(tx *store.Tx, s *story, dropped bool) {
 		}
 	}
 	s.steer(tx, policy.Record{Landing: landing}, fmt.Sprintf("found on %s as %s", f.Branch, landing.Commit.Short()))
+}
+
+// reopen brings the row of a story that had ended into line with a history that goes on, as after `naxos retry`.
+func (s *story) reopen(tx *store.Tx) {
+	if s.ended() {
+		s.status, s.row.Routing = plan.Pending, plan.Routing{}
+		s.save(tx, plan.Pending, "")
+	}
 }
 
 // steer adds to the history of a story that is not under way.

@@ -145,13 +145,11 @@ func (f *feature) consultRouters(ctx context.Context) error {
 	return adviceOf(f.Feature).Set(f.Store, advice)
 }
 
-// configure resolves the story's routing and its rules.
-func (f *feature) configure(s *story) {
-	settings := f.Config.For(s.Workdir)
-	s.Routing = f.router.Route(s.Story, s.row.Routing)
+// Rules gives what the settings say about a story whose routing is resolved.
+func Rules(settings *config.Settings, s plan.Story) policy.Rules {
 	escalation := settings.AutoMode.Escalation
-	s.rules = policy.Rules{
-		Story: s.Story, Stage: cmp.Or(s.row.Stage, policy.StageChange), Asks: f.asks, IsTest: f.judge.IsTest,
+	return policy.Rules{
+		Story: s, Stage: policy.StageChange,
 		Ladder: policy.LadderFrom(escalation.TierOrder, s.Routing.Tier, escalation.Enabled),
 		Tiers: map[policy.Role]plan.Tier{
 			policy.TestWriter: settings.TDD.SessionTiers.TestWriter,
@@ -160,11 +158,20 @@ func (f *feature) configure(s *story) {
 			policy.Planner:    settings.Plan.Model,
 		},
 		Review:    len(settings.Review.Checks) > 0 || slices.ContainsFunc(s.Tags, func(tag string) bool { return strings.EqualFold(tag, "security") }),
-		Container: s.Status == plan.Decomposed && len(s.needs) > 0 && slices.ContainsFunc(s.needs, func(need *story) bool { return need.Parent == s.ID }),
-		Fix:       s.parent != nil && closes(s.parent.ID),
 		FixRounds: settings.Acceptance.MaxRetries,
 	}
-	if gate := settings.Precheck.StorySizeGate; gate.Enabled && s.row.Made == nil {
-		s.rules.Oversized = plan.Oversized(s.Story, gate.MaxAcCount, gate.MaxDescriptionLength, gate.MaxBulletPoints)
+}
+
+// configure resolves the story's routing and its rules.
+func (f *feature) configure(s *story) {
+	settings := f.Config.For(s.Workdir)
+	s.Routing = f.router.Route(s.Story, s.row.Routing)
+	s.rules = Rules(settings, s.Story)
+	r := &s.rules
+	r.Stage, r.Asks, r.IsTest = cmp.Or(s.row.Stage, r.Stage), f.asks, f.judge.IsTest
+	r.Container = s.Status == plan.Decomposed && slices.ContainsFunc(s.needs, func(need *story) bool { return need.Parent == s.ID })
+	r.Fix = s.parent != nil && closes(s.parent.ID)
+	if s.row.Made == nil {
+		r.Oversized = settings.Precheck.StorySizeGate.Oversized(s.Story)
 	}
 }

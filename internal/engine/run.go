@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,6 +71,8 @@ type feature struct {
 
 // Run takes the plan's stories as far as they can go. It gives nil only if all have passed.
 func (e *Engine) Run(ctx context.Context, job Job) error {
+	ctx, stop := e.abortable(ctx)
+	defer stop()
 	f := &feature{
 		Engine: e, job: job, plan: job.Plan, graph: job.Graph, asks: map[policy.Trigger]bool{}, judge: e.Judge(job.Plan),
 		workers: semaphore.NewWeighted(int64(e.run.Parallel)), woken: make(chan struct{}, 1),
@@ -83,7 +86,7 @@ func (e *Engine) Run(ctx context.Context, job Job) error {
 		return err
 	}
 	if err := f.start(ctx); err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	err = f.loop(ctx)
 	if err = errors.Join(err, f.rest()); err != nil {

@@ -42,6 +42,20 @@ func Next(s *State, r Rules) Step {
 	return s.decide(r)
 }
 
+// Calls gives the calls that a story makes if all goes right.
+func Calls(r Rules) []CallAgent {
+	var s State
+	var calls []CallAgent
+	if r.threeSessions() {
+		calls = append(calls, s.attempt(r, TestWriter).(CallAgent))
+	}
+	calls = append(calls, s.attempt(r, Implementer).(CallAgent))
+	if r.Review || r.threeSessions() {
+		calls = append(calls, r.review())
+	}
+	return calls
+}
+
 func (s *State) begin(r Rules) Step {
 	switch {
 	case r.Stage == StageAcceptance:
