@@ -100,7 +100,11 @@ func (r *Reader) criteria(s *Status) ([]Criterion, error) {
 		}
 	}
 	for _, w := range waivers {
-		known[w.Criterion] = Criterion{State: Waived, Reason: w.Reason}
+		for _, c := range numbered {
+			if w.Covers(c.ID, c.Text) {
+				known[c.ID] = Criterion{State: Waived, Reason: w.Reason}
+			}
+		}
 	}
 	// The others have been shown to hold once the tests have landed, or where each failure has its criterion.
 	_, unpinned := known[""]
