@@ -1,16 +1,22 @@
 package cli
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"naxos/internal/config"
+	"naxos/internal/control"
 	"naxos/internal/money"
+	"naxos/internal/tui"
 	"naxos/internal/view"
 )
 
@@ -18,14 +24,17 @@ func init() { register(statusCommand) }
 
 func statusCommand(a *app) *cobra.Command {
 	var feature string
-	var cost bool
+	var cost, watch bool
 	cmd := &cobra.Command{
 		Use: "status", GroupID: groupWatch, Args: cobra.NoArgs,
 		Short: "Show where each story stands, before, during or after a run",
 		Example: `  naxos status                    every feature, or the only one
   naxos status -f login --watch   follow and steer a run from another terminal
   naxos status -f login --cost    cost by story, tier, model and run`,
-		RunE: a.withProject(func(_ *cobra.Command, p *project, _ []string) error {
+		RunE: a.withProject(func(cmd *cobra.Command, p *project, _ []string) error {
+			if watch {
+				return p.watch(cmd.Context(), p.orLive(feature))
+			}
 			if names, _ := p.nax.Features(); feature == "" && len(names) > 1 && !cost {
 				return p.overview(names)
 			}
@@ -52,7 +61,46 @@ func statusCommand(a *app) *cobra.Command {
 	}
 	a.featureFlag(cmd, &feature)
 	cmd.Flags().BoolVar(&cost, "cost", false, "show the cost by story, tier, model and run")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "open the terminal view; without a terminal, print each change until the run ends")
+	cmd.MarkFlagsMutuallyExclusive("cost", "watch")
 	return cmd
+}
+
+func (p *project) watch(ctx context.Context, feature string) error {
+	r, err := p.reader(feature)
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	if p.canDraw() {
+		return p.draw(ctx, r, nil)
+	}
+	var last *view.Status
+	return r.Follow(ctx, time.Second, func(s *view.Status) (err error) {
+		if !s.Run.Status.Live() && s.Run.Status != view.NotStarted {
+			stop()
+		}
+		if last != nil && s.Run.Status == last.Run.Status && s.Progress == last.Progress && s.Iterations == last.Iterations {
+			return nil
+		}
+		if last = s; p.json {
+			return json.NewEncoder(p.stdout).Encode(s)
+		}
+		_, err = fmt.Fprintln(p.stdout, s.Text(p.color()))
+		return err
+	})
+}
+
+// canDraw reports whether the terminal view can be shown.
+func (a *app) canDraw() bool { return a.interactive() && !a.json && os.Getenv("TERM") != "dumb" }
+
+// draw shows the terminal view; see tui.Options for interrupt.
+func (a *app) draw(ctx context.Context, r *view.Reader, interrupt func()) error {
+	return tui.Run(ctx, tui.Options{
+		Control: control.Control{Reader: r, By: os.Getenv("USER"), Via: "cli"},
+		In:      a.stdin, Out: a.stdout, Color: a.color(), Interrupt: interrupt,
+	})
 }
 
 // overview shows each feature that has a plan. One that cannot be read does not hide the others.
