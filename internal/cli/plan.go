@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ import (
 const maxSpecBytes = 4 << 20
 
 type planOptions struct {
-	feature, from string
+	feature, from, branch string
 	overrides
 	auto, force  bool
 	wait, noWait bool
@@ -52,6 +53,8 @@ The agent may ask questions first. If they are left open, plan exits 3, and the 
 	flags := cmd.Flags()
 	flags.StringVar(&o.from, "from", "", "the spec's `file` (default the feature's spec.md)")
 	flags.BoolVar(&o.auto, "auto", false, "ask no questions")
+	flags.BoolVar(&o.auto, "one-shot", false, "the same as --auto")
+	flags.StringVarP(&o.branch, "branch", "b", "", "land the stories on this `branch` (default naxos/FEATURE)")
 	flags.BoolVar(&o.force, "force", false, "replace the feature's plan")
 	flags.StringVarP(&o.agent, "agent", "a", "", "plan with this `agent`")
 	flags.BoolVar(&o.wait, "wait", false, "wait for answers even with no terminal and no channel")
@@ -80,6 +83,9 @@ func (p *project) makePlan(ctx context.Context, o planOptions) error {
 	if !o.thenRun {
 		p.warn(l.Warnings)
 	}
+	if o.branch != "" {
+		l.block(p.repo.CheckBranchName(o.branch))
+	}
 	if l.err() != nil {
 		return l.err()
 	}
@@ -87,11 +93,11 @@ func (p *project) makePlan(ctx context.Context, o planOptions) error {
 	if err != nil {
 		old = &plan.Plan{}
 	}
-	l.feature, l.branch = feature, land.BranchName(feature, old)
+	l.feature, l.branch = feature, cmp.Or(o.branch, land.BranchName(feature, old))
 
 	var made *plan.Plan
 	err = p.planInSession(ctx, l, o, string(spec), func(next *plan.Plan) error {
-		made = next
+		made, next.BranchName = next, o.branch
 		if _, err := p.featureToPlan(feature, o.force); err != nil { // the user may have written one meanwhile
 			return err
 		}

@@ -58,7 +58,7 @@ func TestEveryFileHoldsTheContextAndTheRules(t *testing.T) {
 	p.generates(generate.Options{}, all)
 	p.generates(generate.Options{}, strings.ReplaceAll(all, "created", "unchanged"))
 	for name, want := range map[string]string{
-		"AGENTS.md":       "-->\n\n# Shop\n\n```yaml\nappliesTo: '*.sql'\n```\nNo joins.\n",
+		"AGENTS.md":       "-->\n\n# Shop\n\nApplies to: *.sql\nNo joins.\n",
 		".aider.conf.yml": "\nread: CONVENTIONS.md\n",
 	} {
 		if got := p.read(name); !strings.HasSuffix(got, want) {

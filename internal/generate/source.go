@@ -1,9 +1,7 @@
 package generate
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,7 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"naxos/internal/plan"
-	"naxos/internal/textfile"
+	"naxos/internal/prompt"
 )
 
 // source is the instructions for one folder. Agents read the root's as well, so a package's repeat none of them.
@@ -36,7 +34,8 @@ func readSources(root string, dir plan.Dir, o Options) ([]source, error) {
 		sources = append(sources, top)
 	}
 	if o.AllPackages {
-		contexts, err := find(dir, "mono/*/**/context.md")
+		contexts, err := doublestar.Glob(os.DirFS(string(dir)), "mono/*/**/context.md",
+			doublestar.WithFilesOnly(), doublestar.WithNoHidden(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 		if err != nil {
 			return nil, err
 		}
@@ -56,17 +55,21 @@ func readSources(root string, dir plan.Dir, o Options) ([]source, error) {
 
 func readRoot(dir plan.Dir) (source, error) {
 	s := source{from: shown(dir, "context.md")}
-	rules, err := find(dir, "rules/**/*.{md,MD}")
+	rules, err := prompt.Rules(dir)
 	if err != nil {
 		return s, err
 	}
 	if len(rules) > 0 {
 		s.from += " and " + shown(dir, "rules")
 	}
+	names := []string{"context.md"}
+	for _, rule := range rules {
+		names = append(names, path.Join("rules", rule))
+	}
 	var parts []string
-	for _, name := range append([]string{"context.md"}, rules...) {
+	for _, name := range names {
 		text, err := read(dir, name)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			return s, err
 		}
 		if text != "" {
@@ -87,31 +90,19 @@ func readPackage(root string, dir plan.Dir, workdir string) (source, error) {
 		return s, fmt.Errorf("the package %q is not a folder inside the project: give its path from the root, as under %s", workdir, shown(dir, "mono"))
 	}
 	_ = folder.Close()
-	if s.text, err = read(dir, name); errors.Is(err, fs.ErrNotExist) {
+	if s.text, err = read(dir, name); err == nil && s.text == "" {
 		return s, fmt.Errorf("there is nothing to generate from: describe the package in %s", s.from)
 	}
 	return s, err
 }
 
-// read gives a file's text, ending in one line break unless it is empty. Front matter, which says where a rule
-// applies, is fenced: in the middle of a file Markdown would make a heading of it.
+// read gives a file's text as prompts hold it, ending in one line break unless it is empty or missing.
 func read(dir plan.Dir, name string) (string, error) {
-	saved, err := textfile.Read(filepath.Join(string(dir), name), maxBytes)
-	text := strings.TrimSpace(string(saved))
+	text, err := prompt.ReadText(filepath.Join(string(dir), name))
 	if text == "" {
 		return "", err
 	}
-	if rest, opened := strings.CutPrefix(text, "---\n"); opened {
-		if header, body, closed := strings.Cut(rest, "\n---\n"); closed {
-			text = "```yaml\n" + header + "\n```\n" + body
-		}
-	}
 	return text + "\n", nil
-}
-
-func find(dir plan.Dir, pattern string) ([]string, error) {
-	return doublestar.Glob(os.DirFS(string(dir)), pattern,
-		doublestar.WithFilesOnly(), doublestar.WithNoHidden(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 }
 
 func shown(dir plan.Dir, name string) string { return path.Join(filepath.Base(string(dir)), name) }

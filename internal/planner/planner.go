@@ -36,7 +36,9 @@ type draft struct {
 	Replies []string `json:"replies"`
 }
 
-func draftOf(feature string) store.Fact[draft] { return store.Fact[draft]{Scope: "draft", Key: feature} }
+func draftOf(feature string) store.Fact[draft] {
+	return store.Fact[draft]{Scope: "draft", Key: feature}
+}
 
 type planning struct {
 	*engine.Engine

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +30,18 @@ type Set struct {
 // New gives plugins that run in the project's root.
 func New(plugins []config.Plugin, root, feature string, mark proc.Mark) *Set {
 	return &Set{plugins, root, feature, mark}
+}
+
+// Find says why a plugin's program could not be started in the project's root, if it could not.
+func Find(p config.Plugin, root string) error {
+	program := p.Command[0]
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		program = filepath.Join(root, program)
+	}
+	if _, err := proc.LookPath(program); err != nil {
+		return fmt.Errorf("the plugin %s cannot be started: %w; install it, or correct its command in the settings", p.Name, err)
+	}
+	return nil
 }
 
 // request holds the fields of every kind; docs/extending.md says which each kind gets.

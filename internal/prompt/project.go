@@ -33,7 +33,7 @@ func (b *Builder) loadProject(dir plan.Dir, root, feature string) error {
 		}
 		sources = append(sources, source{"Constitution", c.Path, c.MaxTokens * bytesPerToken})
 	}
-	rules, err := markdownUnder(filepath.Join(string(dir), "rules"))
+	rules, err := Rules(dir)
 	if err != nil {
 		return err
 	}
@@ -85,6 +85,9 @@ func (b *Builder) loadPackages(root, mono string) error {
 	return nil
 }
 
+// Rules lists the project's rule files in order, by their paths under its rules folder.
+func Rules(dir plan.Dir) ([]string, error) { return markdownUnder(filepath.Join(string(dir), "rules")) }
+
 // markdownUnder lists the Markdown files below a folder, which need not exist, in order.
 func markdownUnder(dir string) (files []string, err error) {
 	err = fs.WalkDir(os.DirFS(dir), ".", func(file string, entry fs.DirEntry, err error) error {
@@ -104,6 +107,11 @@ func (b *Builder) readText(root, file string) (string, error) {
 	if rel, err := filepath.Rel(root, file); err == nil && b.ignore.has(filepath.ToSlash(rel)) {
 		return "", nil
 	}
+	return ReadText(file)
+}
+
+// ReadText gives a rule or a context file as agents are shown it, and "" if it is missing.
+func ReadText(file string) (string, error) {
 	text, err := textfile.Read(file, maxFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil

@@ -21,6 +21,18 @@ import (
 //go:embed templates/*.md
 var builtIn embed.FS
 
+// Templates gives the text of each built-in template, by the name of the file that would replace it.
+func Templates() map[string][]byte {
+	entries, err := builtIn.ReadDir("templates")
+	must(err)
+	texts := map[string][]byte{}
+	for _, entry := range entries {
+		texts[entry.Name()], err = builtIn.ReadFile("templates/" + entry.Name())
+		must(err)
+	}
+	return texts
+}
+
 // loadTemplates lays the project's templates over the built-in ones. Files of other names there are left alone.
 func loadTemplates(dir plan.Dir) (*template.Template, error) {
 	all, err := template.New("").Funcs(template.FuncMap{
