@@ -29,7 +29,7 @@ type Request struct {
 // Result is a command's result, and the circumstances in which it was got.
 type Result struct {
 	step.Result
-	// Crowded is set if other checks ran at the same time, and Collides if that has made this command fail before.
+	// Crowded is set if other checks ran at the same time. Collides tells Doubt that this has made the command fail.
 	Crowded, Collides bool
 	// Recovered is set if the command failed, and then passed alone.
 	Recovered bool
@@ -80,6 +80,7 @@ func (c *Checker) Run(ctx context.Context, req Request) ([]Result, error) {
 
 	var doubted []step.Command
 	for _, r := range known.get(req.Commands) {
+		r.Collides = c.collided(r.Command) > 0
 		// Alone, only tests and installs are likely to end differently a second time.
 		chancy := r.Crowded || r.Name.RunsTests() && r.Status == step.Failed || r.Name == step.Setup
 		if r.Status != step.Passed && !r.confirmed && chancy && req.Doubt(r) {
@@ -111,7 +112,7 @@ func (c *Checker) fill(ctx context.Context, req Request, known *tree, commands [
 	known.setup = nil
 	for _, r := range results {
 		before, seen := known.results[key(r.Command)]
-		r.confirmed, r.Collides = confirm, c.collisions[r.Line] > 0
+		r.confirmed = confirm
 		r.Recovered = seen && before.Status != step.Passed && r.Status == step.Passed
 		if r.Recovered && before.Crowded {
 			c.collisions[r.Line]++
@@ -175,9 +176,13 @@ func (c *Checker) execute(ctx context.Context, req Request, commands []step.Comm
 // collides reports whether one of the commands has failed among others so often that it is better run alone at once.
 func (c *Checker) collides(commands []step.Command) bool {
 	const often = 2
+	return slices.ContainsFunc(commands, func(command step.Command) bool { return c.collided(command) >= often })
+}
+
+func (c *Checker) collided(command step.Command) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.ContainsFunc(commands, func(command step.Command) bool { return c.collisions[command.Line] >= often })
+	return c.collisions[command.Line]
 }
 
 // claim gives what is known about the request's tree, for the caller alone until release.

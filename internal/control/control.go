@@ -108,7 +108,8 @@ func (c Control) Waive(criterion, reason string) error {
 		return err
 	}
 	criterion = "AC-" + strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(criterion)), "AC-")
-	if !slices.ContainsFunc(report.Criteria, func(known view.Criterion) bool { return known.ID == criterion }) {
+	i := slices.IndexFunc(report.Criteria, func(known view.Criterion) bool { return known.ID == criterion })
+	if i < 0 {
 		return fmt.Errorf("%s has no criterion %s; `naxos accept -f %[1]s` lists them", r.Feature, plain.Line(criterion, 40))
 	}
 	waived := map[string]bool{criterion: true}
@@ -123,7 +124,7 @@ func (c Control) Waive(criterion, reason string) error {
 	return r.Store.Update(func(tx *store.Tx) error {
 		tx.Append(store.Event{
 			Feature: r.Feature, Story: store.AcceptanceID, Kind: store.Steer, Message: message,
-			Record: &policy.Record{Waiver: &policy.Waiver{Criterion: criterion, Reason: reason}},
+			Record: &policy.Record{Waiver: &policy.Waiver{Criterion: criterion, Text: report.Criteria[i].Text, Reason: reason}},
 		})
 		for _, story := range status.Stories {
 			tags := story.Definition.Tags

@@ -52,7 +52,7 @@ func (j *Judge) Acceptance(ctx context.Context, feature Feature) (*policy.Judgem
 	fails := false
 	var failing []*file
 	for _, p := range j.holders(c.files) {
-		t := newTrial(p, c)
+		t := newTrial(p, c, nil)
 		t.tests = pick(c.files, func(f *file) bool { return j.owner(f.Path) == p.dir })
 		onBase, err := t.acceptOn(ctx, feature.Origin, true)
 		if err != nil {
@@ -61,6 +61,10 @@ func (j *Judge) Acceptance(ctx context.Context, feature Feature) (*policy.Judgem
 		onTip, err := t.acceptOn(ctx, feature.Tip, false)
 		if err != nil {
 			return nil, err
+		}
+		if idle := pick(t.after.tests.sorted(), t.idles); len(idle) > 0 {
+			verdict.Findings = []policy.Finding{blocker("acceptance", "", "These acceptance tests are skipped: "+names(idle)+".", "")}
+			return verdict, nil
 		}
 		fails = fails || len(onBase) > 0
 		for _, miss := range onTip {
@@ -89,7 +93,7 @@ func (j *Judge) Acceptance(ctx context.Context, feature Feature) (*policy.Judgem
 		return verdict, nil
 	}
 	c.story.Routing.Strategy = plan.NoTest
-	if verdict.Work, verdict.Findings, err = j.tidy(ctx, c, true); err != nil || len(verdict.Findings) > 0 {
+	if verdict.Work, verdict.Findings, err = j.tidy(ctx, c, policy.StageAcceptance); err != nil || len(verdict.Findings) > 0 {
 		return verdict, err
 	}
 	if c, err = j.read(c.story, verdict.Work); err != nil {
@@ -98,6 +102,11 @@ func (j *Judge) Acceptance(ctx context.Context, feature Feature) (*policy.Judgem
 	err = j.examine(ctx, c, verdict)
 	verdict.Proof = c.paths()
 	return verdict, err
+}
+
+// idles reports whether a test is one of the new ones, and is skipped.
+func (t *trial) idles(test testreport.Test) bool {
+	return test.Status == testreport.Skipped && t.home(test, newSide) != nil
 }
 
 // onTip gives the change that adds files to the branch as it now is.
@@ -144,7 +153,6 @@ type miss struct {
 func (t *trial) acceptOn(ctx context.Context, commit oid.ID, origin bool) ([]miss, error) {
 	var names []string
 	for _, f := range t.tests {
-		f.inner = f.whole
 		local, _ := t.local(f.Path)
 		names = append(names, local)
 	}
@@ -161,23 +169,28 @@ func (t *trial) acceptOn(ctx context.Context, commit oid.ID, origin bool) ([]mis
 		purpose = "the acceptance tests on the base"
 	}
 	r, err := t.run(ctx, t.at(purpose, tree), t.suite.only(command), func(r check.Result) bool { return r.Crowded || !origin })
+	if !origin {
+		t.after = r
+	}
 	if err != nil || r.test.Status == step.Passed || origin && r.test.Status == step.Unknown {
 		return nil, err
 	}
-
-	var failing []testreport.Test
-	if report := r.test.Report; report != nil {
-		failing = append(failures(report), report.Broken...)
-	}
-	if len(failing) == 0 {
+	if r.test.Report == nil || len(failures(r.test.Report))+len(r.test.Report.Broken) == 0 {
 		return t.missesIn(r.results[len(r.results)-1].Output), nil
 	}
-	var misses []miss
-	for _, test := range failing {
-		if _, old := t.red.Load(test.ID()); old || t.known(test) {
-			continue
+
+	var before run
+	if slices.ContainsFunc(failures(r.test.Report), func(test testreport.Test) bool { return t.home(test, newSide) == nil }) {
+		if tree, err = t.repo.TreeOf(commit); err == nil {
+			before, err = t.baseline(ctx, target{t.story.ID, "the code without the acceptance tests", tree, commit}, t.suite)
 		}
-		home := t.home(test, newText)
+		if err != nil {
+			return nil, err
+		}
+	}
+	var misses []miss
+	for _, test := range t.fresh(r.test.Report, before.tests.red) {
+		home := t.home(test, newSide)
 		if ids := criteriaIn(test.ID()); len(ids) > 0 && home != nil {
 			misses = append(misses, miss{policy.Unmet{Criterion: ids[0], Message: t.withoutSource(test.Message)}, []*file{home}})
 		} else {

@@ -52,11 +52,7 @@ func (j *Judge) Survey(ctx context.Context, commit oid.ID, workdirs []string) (H
 		p := j.project(workdirs[i])
 		untested := p.untested(r)
 		health.Untested = health.Untested || untested
-		for _, t := range failures(r.test.Report) {
-			if !p.known(t) && !p.onlyKnownWithin(t, failures(r.test.Report)) {
-				health.Red = append(health.Red, t.ID())
-			}
-		}
+		health.Red = append(health.Red, ids(p.fresh(r.test.Report, func(id string) bool { return !r.tests.red(id) }))...)
 		if r.test.Status == "" && len(r.results) == len(p.suite(tree)) && !untested && !slices.ContainsFunc(r.results, isSetup) {
 			health.Problems = append(health.Problems, fmt.Errorf(
 				"there are tests%s but no command to run them: set quality.commands.test in the settings", p.where()))

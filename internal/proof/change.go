@@ -1,10 +1,7 @@
 package proof
 
 import (
-	"encoding/json"
 	"errors"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -27,14 +24,45 @@ type change struct {
 type file struct {
 	git.Change
 	whole versions
-	// inner is the part of a mixed file that belongs with the tests, and outer is the rest.
+	// inner is the part that belongs with the tests or their runner, and outer is the rest. A trial sets them.
 	inner, outer versions
-	mix          *mix
+	// join puts a mixed file together again, and is nil for a file that is all of one kind.
+	join func(outer, inner string) string
+}
+
+func (f *file) added() bool   { return !f.Old.Exists() }
+func (f *file) deleted() bool { return !f.New.Exists() }
+
+// shrank reports whether the file has lost a line that does something, and rewritten whether it has lost any.
+func (f *file) shrank() bool { return !f.added() && (f.inner.new == "" || len(f.inner.removed()) > 0) }
+
+func (f *file) rewritten() bool {
+	_, removed := difference(lines(f.inner.old), lines(f.inner.new))
+	return len(removed) > 0
 }
 
 type versions struct{ old, new string }
 
-func (v versions) changed() bool { return v.old != v.new }
+func (v versions) changed() bool { return !slices.Equal(strings.Fields(v.old), strings.Fields(v.new)) }
+
+// gained and removed give the meaningful lines that only one version has.
+func (v versions) gained() []string {
+	added, _ := difference(meaningful(v.old), meaningful(v.new))
+	return added
+}
+
+func (v versions) removed() []string { return versions{v.new, v.old}.gained() }
+
+// addedLines and editedLines count comments and layout too.
+func (v versions) addedLines() []string {
+	added, _ := difference(lines(v.old), lines(v.new))
+	return added
+}
+
+func (v versions) editedLines() string {
+	added, removed := difference(lines(v.old), lines(v.new))
+	return strings.Join(append(added, removed...), "\n")
+}
 
 func (j *Judge) read(story plan.Story, work policy.Work) (*change, error) {
 	base, err := j.Repo.TreeOf(work.Base)
@@ -49,16 +77,10 @@ func readFiles(repo *git.Repo, from, to oid.ID) ([]*file, error) {
 	changes, err := repo.Diff(from, to)
 	files := make([]*file, len(changes))
 	for i, c := range changes {
-		f := &file{Change: c, mix: mixOf(c.Path)}
-		var oldErr, newErr error
-		f.whole.old, oldErr = text(repo, c.Old)
-		f.whole.new, newErr = text(repo, c.New)
+		before, oldErr := text(repo, c.Old)
+		after, newErr := text(repo, c.New)
 		err = errors.Join(err, oldErr, newErr)
-		if f.mix != nil {
-			f.outer.old, f.inner.old = f.mix.split(f.whole.old)
-			f.outer.new, f.inner.new = f.mix.split(f.whole.new)
-		}
-		files[i] = f
+		files[i] = &file{Change: c, whole: versions{before, after}, inner: versions{before, after}}
 	}
 	return files, err
 }
@@ -84,102 +106,26 @@ func pathsOf(files []*file) []string {
 	return paths
 }
 
-// mix is a kind of file that holds both code and tests, or both dependencies and the runner's settings.
-// A cross-run takes one part from each side.
-type mix struct {
-	split func(text string) (outer, inner string)
-	join  func(outer, inner string) string
+func pick[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
-var (
-	rustSource = &mix{splitRust, func(code, tests string) string { return code + tests }}
-	npmPackage = &mix{splitPackage, joinPackage}
-)
+func except(files, unwanted []*file) []*file {
+	return pick(files, func(f *file) bool { return !slices.Contains(unwanted, f) })
+}
 
-func mixOf(file string) *mix {
-	switch {
-	case path.Ext(file) == ".rs":
-		return rustSource
-	case path.Base(file) == "package.json":
-		return npmPackage
+// firstOf gives the first list that has files in it.
+func firstOf(lists ...[]*file) []*file {
+	for _, files := range lists {
+		if len(files) > 0 {
+			return files
+		}
 	}
 	return nil
-}
-
-// splitRust takes out the items under a top-level #[cfg(test)]. As rustfmt lays code out, an item ends on its
-// first line, or at a closing brace in the first column.
-func splitRust(text string) (code, tests string) {
-	var outer, inner strings.Builder
-	inTest, inBlock := false, false
-	for line := range strings.Lines(text) {
-		if inTest = inTest || strings.HasPrefix(line, "#[cfg(test)]"); !inTest {
-			outer.WriteString(line)
-			continue
-		}
-		inner.WriteString(line)
-		trimmed := strings.TrimSpace(line)
-		switch {
-		case inBlock && !strings.HasPrefix(line, "}"):
-		case strings.HasSuffix(trimmed, "}"), strings.HasSuffix(trimmed, ";"), inBlock:
-			inTest, inBlock = false, false
-		case strings.Contains(line, "{"):
-			inBlock = true
-		}
-	}
-	if code = outer.String(); code != "" {
-		code = strings.TrimRight(code, "\n") + "\n"
-	}
-	return code, inner.String()
-}
-
-// npmManifest is a package.json, in the parts that decide how tests run and the rest.
-type npmManifest map[string]json.RawMessage
-
-func splitPackage(text string) (rest, runner string) {
-	var all npmManifest
-	var scripts map[string]string
-	if json.Unmarshal([]byte(text), &all) != nil || all == nil {
-		return text, ""
-	}
-	_ = json.Unmarshal(all["scripts"], &scripts)
-	picked := npmManifest{}
-	for _, key := range []string{"jest", "vitest", "mocha", "ava"} {
-		if value, ok := all[key]; ok {
-			picked[key] = value
-			delete(all, key)
-		}
-	}
-	for name, script := range scripts {
-		if strings.Contains(name, "test") {
-			picked["scripts."+name] = encode(script)
-			delete(scripts, name)
-		}
-	}
-	all["scripts"] = encode(scripts)
-	return string(encode(all)), string(encode(picked))
-}
-
-func joinPackage(rest, runner string) string {
-	var all, picked npmManifest
-	if json.Unmarshal([]byte(rest), &all) != nil || all == nil || json.Unmarshal([]byte(runner), &picked) != nil {
-		return rest
-	}
-	var others npmManifest
-	_ = json.Unmarshal(all["scripts"], &others)
-	scripts := npmManifest{}
-	maps.Copy(scripts, others)
-	for key, value := range picked {
-		if name, ok := strings.CutPrefix(key, "scripts."); ok {
-			scripts[name] = value
-		} else {
-			all[key] = value
-		}
-	}
-	all["scripts"] = encode(scripts)
-	return string(encode(all))
-}
-
-func encode[T npmManifest | map[string]string | string](value T) json.RawMessage {
-	data, _ := json.Marshal(value) // these types always encode
-	return data
 }

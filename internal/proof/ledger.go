@@ -2,9 +2,6 @@ package proof
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,317 +11,196 @@ import (
 	"naxos/internal/testreport"
 )
 
-// account is what became of the tests that one changed file held, or that depend on it.
-type account struct {
-	// broken no longer pass as they were written, and gone are no longer there.
-	broken, gone []testreport.Test
+// audit accounts for every test that ran before the change: first for where it is now, then for how it fares on the
+// new code as it was written. What it cannot clear, it charges to a changed file.
+type audit struct {
+	*trial
+	accounts map[*file]*account
+	// moved gives the new id of each test that has one, and "" for those that need not run again.
+	moved    map[string]string
+	silenced []testreport.Test
+	// propped are the tests that pass only because of the runner's settings or of new files.
+	propped []testreport.Test
 }
 
-// weighLedger accounts for every test that ran before the change.
 func (t *trial) weighLedger(ctx context.Context, verdict *policy.Judgement) error {
-	accounts := map[*file]*account{}
-	of := func(f *file) *account {
-		if accounts[f] == nil {
-			accounts[f] = &account{}
-		}
-		return accounts[f]
-	}
-	arrivals := t.arrivals()
-	var silenced, strays []testreport.Test
-	for _, id := range slices.Sorted(maps.Keys(t.before.tests)) {
-		test := t.before.tests[id]
-		if !t.before.tests.ran(id) || step.Red(t.after.tests[id]) || t.after.tests.passed(id) && (t.oldTests.tree == "" || t.oldTests.tests.passed(id)) {
-			continue
-		}
-		home := t.home(test, oldText)
-		if !t.after.tests.ran(id) {
-			verdict.Gone = append(verdict.Gone, id)
-			_, skipped := t.after.tests[id]
-			parent := testreport.Test{Suite: test.Suite, Name: test.Parent}.ID()
-			switch {
-			case test.Parent != "" && t.before.tests.ran(parent) && !t.after.tests.ran(parent):
-				continue // its parent answers for it
-			case skipped:
-				silenced = append(silenced, test)
-				continue
-			case arrivals.take(test):
-			case test.Parent != "" && home == nil && len(t.runner) == 0:
-				// Its cases come from the code or from fixtures, for which the old tests' run answers.
-			case home == nil, test.Parent == "" && t.stillDefined(test), test.Parent != "" && !home.inner.changed():
-				silenced = append(silenced, test)
-				continue
-			default:
-				of(home).gone = append(of(home).gone, test)
-			}
-		}
-		if t.oldTests.tree == "" || t.oldTests.tests.passed(id) || t.oldTests.test.Status == step.Passed && test.Parent != "" {
-			continue
-		} else if home != nil {
-			of(home).broken = append(of(home).broken, test)
-		} else {
-			strays = append(strays, test)
-		}
+	a := &audit{trial: t, accounts: map[*file]*account{}, moved: map[string]string{}}
+	ran := pick(t.before.tests.sorted(), func(test testreport.Test) bool { return t.before.tests.ran(test.ID()) })
+	gone := pick(ran, func(test testreport.Test) bool { return !t.after.tests.ran(test.ID()) })
+	verdict.Gone = ids(gone)
+	a.trace(gone)
+	if err := a.blame(ctx, pick(ran, a.failsAsItWas)); err != nil {
+		return err
 	}
 
-	if len(silenced) > 0 {
-		verdict.Concerns = append(verdict.Concerns, policy.Concern{
-			Kind: policy.TestSkipped, File: t.homePath(silenced[0]),
-			Message: "These tests ran before, and are now skipped or kept from running: " + names(silenced) + ".",
-		})
+	if len(a.silenced) > 0 {
+		concern := skipped("", "These tests ran before, and are now skipped or kept from running: %s.", names(a.silenced))
+		if causes := firstOf(pick([]*file{t.home(a.silenced[0], oldSide)}, exists), t.runner); len(causes) > 0 {
+			concern.File = causes[0].Path
+		}
+		verdict.Concerns = append(verdict.Concerns, concern)
 	}
-	if strays = t.unexplained(strays, accounts); len(strays) > 0 {
-		suspects := t.suspects()
-		for _, f := range suspects {
-			of(f).broken = append(of(f).broken, strays...)
-		}
-		if len(suspects) == 0 {
-			verdict.Concerns = append(verdict.Concerns, t.runnerConcern(strays))
-		}
+	if len(a.propped) > 0 {
+		verdict.Concerns = append(verdict.Concerns, a.proppedConcerns()...)
 	}
 	for _, f := range t.existingTests() {
-		of(f)
+		a.of(f)
 	}
-	t.excuseBystanders(accounts)
-	for _, f := range slices.SortedFunc(maps.Keys(accounts), func(a, b *file) int { return strings.Compare(a.Path, b.Path) }) {
-		concern, err := t.settle(ctx, f, accounts[f], arrivals)
-		if err != nil {
-			return err
-		} else if concern.Kind != "" {
-			verdict.Concerns = append(verdict.Concerns, concern)
-		}
+	if err := t.settleAll(ctx, a.accounts, verdict); err != nil || len(a.silenced) > 0 {
+		return err
+	}
+	// naxos reads each test's result, but whoever else runs the command goes by its exit status.
+	if slices.ContainsFunc(t.runner, swallows) {
+		return t.weighRunner(ctx, t.runner, 1, verdict)
 	}
 	return nil
 }
 
-// arrivals are the passing tests whose ids are new, by their last name.
-type arrivals map[string][]testreport.Test
+func exists(f *file) bool { return f != nil }
 
-func (t *trial) arrivals() arrivals {
-	all := arrivals{}
-	for _, id := range slices.Sorted(maps.Keys(t.after.tests)) {
-		if _, known := t.before.tests[id]; !known && t.after.tests.passed(id) {
-			test := t.after.tests[id]
-			all[lastName(test)] = append(all[lastName(test)], test)
-		}
+func (a *audit) of(f *file) *account {
+	if a.accounts[f] == nil {
+		a.accounts[f] = &account{}
 	}
-	return all
+	return a.accounts[f]
 }
 
-// take finds a test that has moved to another file, class or package.
-func (a arrivals) take(test testreport.Test) bool {
-	same := a[lastName(test)]
-	if len(same) > 0 {
-		a[lastName(test)] = same[1:]
+// failsAsItWas reports whether a test, as it was written, no longer passes, and has not been accounted for otherwise.
+func (a *audit) failsAsItWas(test testreport.Test) bool {
+	id, old := test.ID(), a.oldTests.tests
+	now, moved := a.moved[id]
+	switch {
+	case a.oldTests.tree == "", old.passed(id), step.Red(a.after.tests[id]):
+		return false
+	case moved && !old.ran(id):
+		return now != "" && !old.passed(now) && !a.movedVerbatim(a.home(test, oldSide))
 	}
-	return len(same) > 0
+	return moved || a.after.tests.ran(id)
 }
 
-func lastName(test testreport.Test) string {
-	if test.Parent != "" {
-		return ownName(test) + strings.TrimPrefix(test.Name, test.Parent)
-	}
-	return ownName(test)
-}
-
-func (t *trial) stillDefined(test testreport.Test) bool {
-	return slices.ContainsFunc(t.tests, func(f *file) bool { return defines(f.inner.new, ownName(test)) }) ||
-		slices.ContainsFunc(t.source, func(f *file) bool { return !f.Old.Exists() && f.mix == nil && defines(f.whole.new, ownName(test)) })
-}
-
-func (t *trial) homePath(test testreport.Test) string {
-	if f := t.home(test, oldText); f != nil {
-		return f.Path
-	}
-	return ""
-}
-
-// unexplained drops the tests that only failed to build along with a changed file of their suite.
-func (t *trial) unexplained(strays []testreport.Test, accounts map[*file]*account) []testreport.Test {
-	suites := map[string]bool{}
-	for _, a := range accounts {
-		for _, test := range a.broken {
-			// Where nothing at all was built, one file can answer for every suite.
-			suites[test.Suite], suites[""] = true, len(t.oldTests.tests) == 0
-		}
-	}
-	return slices.DeleteFunc(strays, func(test testreport.Test) bool {
-		return !t.oldTests.tests.ran(test.ID()) && (suites[test.Suite] || suites[""])
+// movedVerbatim reports whether a file of tests is only somewhere else, as when it has gone with its code.
+func (t *trial) movedVerbatim(f *file) bool {
+	return f != nil && f.deleted() && slices.ContainsFunc(t.tests, func(other *file) bool {
+		return other.added() && other.inner.new == f.inner.old
 	})
 }
 
-// suspects are the files that can have mended a test whose own file did not change.
-func (t *trial) suspects() []*file {
-	if len(t.runner) > 0 && len(t.existingTests()) == 0 {
+// blame charges each test that fails as it was to the files whose change has mended it.
+func (a *audit) blame(ctx context.Context, tests []testreport.Test) error {
+	var unbuilt []testreport.Test
+	for _, test := range tests {
+		if test.Status = a.oldTests.tests[test.ID()].Status; step.Red(test) {
+			a.charge(test, a.existingTests())
+		} else {
+			unbuilt = append(unbuilt, test)
+		}
+	}
+	if len(unbuilt) == 0 {
 		return nil
 	}
-	if support := pick(t.existingTests(), func(f *file) bool { return !t.holdsTests(f) }); len(support) > 0 || len(t.runner) > 0 {
-		return support
-	}
-	return t.existingTests()
-}
 
-func (t *trial) holdsTests(f *file) bool {
-	for _, tests := range []ledger{t.before.tests, t.after.tests} {
-		for _, test := range tests {
-			if path.Join(t.dir, test.File) == f.Path || defines(f.inner.old, ownName(test)) || defines(f.inner.new, ownName(test)) {
-				return true
+	// One file that does not build keeps a whole suite from running, so the likeliest causes answer for the rest.
+	rest := unbuilt
+	for _, likely := range []func(*file) bool{(*file).shrank, (*file).rewritten} {
+		explained := map[string]bool{}
+		for _, test := range rest {
+			if home := a.home(test, oldSide); home != nil && likely(home) {
+				a.of(home).broke(test)
+				explained[test.Suite] = true
 			}
 		}
+		nothingBuilt := len(explained) > 0 && len(a.oldTests.tests) == 0
+		rest = pick(rest, func(test testreport.Test) bool { return !explained[test.Suite] && !nothingBuilt })
 	}
-	return false
+	for _, test := range rest {
+		a.charge(test, a.existingTests())
+	}
+	return a.lookBehind(ctx, unbuilt)
 }
 
-// runnerConcern is for old tests that pass only under the new runner or its new settings.
-func (t *trial) runnerConcern(tests []testreport.Test) policy.Concern {
-	file := slices.Concat(t.runner, t.tests)[0].Path
-	if t.disappointed(tests) {
-		return policy.Concern{Kind: policy.TestSkipped, File: file, Message: fmt.Sprintf(
-			"These tests fail on the new code, and only the change to %s keeps that from counting: %s.", file, names(tests))}
-	}
-	return policy.Concern{Kind: policy.TestChanged, File: file, Adaptable: true, Message: fmt.Sprintf(
-		"These tests no longer run without the change to %s: %s.", file, names(tests))}
-}
-
-// disappointed reports whether one of the old tests ran on the new code, and did not get what it expects.
-func (t *trial) disappointed(tests []testreport.Test) bool {
-	return slices.ContainsFunc(tests, func(test testreport.Test) bool { return t.oldTests.tests[test.ID()].Status == testreport.Failed })
-}
-
-// excuseBystanders clears the files that were only added to, and whose tests did not build because of another file.
-func (t *trial) excuseBystanders(accounts map[*file]*account) {
-	onlyAddedTo := func(f *file) bool {
-		_, removed := difference(meaningful(f.inner.old), meaningful(f.inner.new))
-		return len(removed) == 0
-	}
-	culprit := false
-	for f, a := range accounts {
-		culprit = culprit || len(a.broken) > 0 && !onlyAddedTo(f)
-	}
-	for f, a := range accounts {
-		if culprit && onlyAddedTo(f) {
-			a.broken = slices.DeleteFunc(a.broken, func(test testreport.Test) bool { return !t.oldTests.tests.ran(test.ID()) })
+// lookBehind keeps a failure from hiding behind a file that did not build. It leaves the files that must answer for
+// that as they are now, and puts back the others.
+func (a *audit) lookBehind(ctx context.Context, unbuilt []testreport.Test) error {
+	var restored []*file
+	for _, f := range a.existingTests() {
+		switch {
+		case len(a.of(f).broken) > 0, f.deleted():
+		case f.shrank() && !isData(f.Path) && !a.holdsTests(f):
+			a.of(f).broke(unbuilt[0])
+		case !f.shrank() || isData(f.Path):
+			restored = append(restored, f)
 		}
 	}
-}
-
-// settle gives the concern about one file, if there is any.
-func (t *trial) settle(ctx context.Context, f *file, a *account, arrived arrivals) (policy.Concern, error) {
-	standIns := 0
-	for _, tests := range arrived {
-		for _, test := range tests {
-			if home := t.home(test, newText); home == f || home != nil && home == t.successor(f) {
-				standIns++
-			}
-		}
-	}
-	lost := t.lostLines(f, a.gone)
-	deleted := standIns < len(a.gone) || !f.New.Exists() && t.successor(f) == nil && len(a.broken)+len(lost) > 0
-	switch {
-	case deleted && len(a.gone) > 0:
-		return t.deletion(f, f.Path+" loses tests: "+names(a.gone)+"."), nil
-	case deleted:
-		return t.deletion(f, f.Path+" is deleted."), nil
-	case len(a.broken) == 0 && len(lost) == 0:
-		return policy.Concern{}, nil
-	}
-
-	concern := policy.Concern{Kind: policy.TestChanged, File: f.Path, Adaptable: !t.disappointed(a.broken)}
-	switch {
-	case !concern.Adaptable:
-		concern.Message = fmt.Sprintf("%s changes what these tests expect, and they fail as they were: %s.", f.Path, names(a.broken))
-	case len(a.broken) > 0:
-		concern.Message = fmt.Sprintf("%s is changed, and these tests no longer run as they were: %s.", f.Path, names(a.broken))
-	default:
-		concern.Message = lostMessage(f, lost)
-	}
-	failsOnOld, err := t.failsOnOld(ctx, f, a)
-	concern.Quotable = failsOnOld || len(a.gone) > 0 && t.deletesSource()
-	return concern, err
-}
-
-// failsOnOld runs a changed file on the old code without the other new tests, whose failures would prove nothing about it.
-func (t *trial) failsOnOld(ctx context.Context, f *file, a *account) (bool, error) {
-	with := pick(t.tests, func(other *file) bool {
-		return other == f || other == t.successor(f) || t.after.tests != nil && !t.holdsTests(other)
-	})
-	r, err := t.onOldCode(ctx, f.Path+" on the old code", with)
-	if err != nil || r.test.Status != step.Failed {
-		return false, err
-	}
-	// Each changed test must need the new code. A subtest's failure is also its parent's, so parents tell no more.
-	for _, test := range a.broken {
-		if r.tests.passed(test.ID()) && t.oldTests.tests.ran(test.ID()) {
-			return false, nil
-		}
-	}
-	return true, nil
-}
-
-func (t *trial) deletion(f *file, message string) policy.Concern {
-	return policy.Concern{Kind: policy.TestDeleted, File: f.Path, Message: message, Quotable: t.deletesSource()}
-}
-
-// deletesSource reports whether some file of code is gone or has shrunk. A line that is only rewritten is not deleted.
-func (t *trial) deletesSource() bool {
-	return slices.ContainsFunc(t.source, func(f *file) bool {
-		code := f.whole
-		if f.mix != nil {
-			code = f.outer
-		}
-		prose := slices.Contains([]string{".md", ".rst", ".adoc"}, path.Ext(f.Path))
-		return !prose && (!f.New.Exists() || len(meaningful(code.new)) < len(meaningful(code.old)))
-	})
-}
-
-// successor gives the test file that has gained most of what f has lost, and nil if none has gained half.
-func (t *trial) successor(f *file) (best *file) {
-	_, lost := difference(meaningful(f.inner.old), meaningful(f.inner.new))
-	most := 0
-	for _, other := range t.tests {
-		if other == f || !other.New.Exists() {
-			continue
-		}
-		if !f.New.Exists() && other.New.ID == f.Old.ID {
-			return other
-		}
-		gained, _ := difference(meaningful(other.inner.old), meaningful(other.inner.new))
-		_, missing := difference(lost, gained)
-		if kept := len(lost) - len(missing); kept > most && 2*kept >= len(lost) {
-			best, most = other, kept
-		}
-	}
-	return best
-}
-
-// lostLines gives the assertions of f that no test file has any more. A test can be gutted and still pass,
-// which no run shows. Where tests are gone by name, every line but their titles must live on.
-func (t *trial) lostLines(f *file, gone []testreport.Test) []string {
-	_, removed := difference(meaningful(f.inner.old), meaningful(f.inner.new))
-	if len(removed) == 0 {
+	if len(a.propped) > 0 || len(restored)+len(a.runner) == 0 {
 		return nil
 	}
-	var now strings.Builder
-	for _, other := range t.tests {
-		now.WriteString(squeeze(strings.Join(meaningful(other.inner.new), "")))
+	r, err := a.onNewCode(ctx, "the adapted tests, with the others as they were", slices.Concat(restored, a.runner))
+	for _, test := range unbuilt {
+		test.Status = r.tests[test.ID()].Status
+		if home := a.home(test, oldSide); step.Red(test) {
+			a.charge(test, restored)
+		} else if test.Status != testreport.Passed && slices.Contains(restored, home) && (home.rewritten() || a.edited(test)) {
+			a.of(home).broke(test)
+		}
 	}
-	return slices.DeleteFunc(removed, func(line string) bool {
-		title := slices.ContainsFunc(gone, func(test testreport.Test) bool {
-			own := test.Name[strings.LastIndexByte(test.Name, '/')+1:]
-			return strings.Contains(line, ownName(test)) && test.Parent == "" || strings.Contains(strings.ReplaceAll(line, " ", "_"), own)
-		})
-		matters := assertion(line) || len(gone) > 0
-		return title && !assertion(line) || !matters || strings.Contains(now.String(), squeeze(line))
-	})
+	return err
 }
 
-func lostMessage(f *file, lost []string) string {
-	return fmt.Sprintf("%s no longer checks `%s`.", f.Path, plain.Line(lost[0], 100))
+// charge charges a test to the likeliest of the suspects: its own file, the files that serve tests, and the runner.
+func (a *audit) charge(test testreport.Test, suspects []*file) {
+	own := pick(suspects, func(f *file) bool { return f == a.home(test, oldSide) })
+	support := pick(suspects, func(f *file) bool { return !a.servesNone(f) })
+	culprits := firstOf(
+		pick(own, func(f *file) bool { return f.shrank() || a.edited(test) }),
+		namedBy(test, pick(support, (*file).shrank)),
+		pick(own, (*file).rewritten),
+	)
+	if len(culprits) == 0 && len(a.runner) == 0 {
+		culprits = firstOf(pick(support, func(f *file) bool { return !isData(f.Path) }), own, support, suspects)
+	}
+	for _, f := range culprits {
+		a.of(f).broke(test)
+	}
+	if len(culprits) == 0 {
+		a.propped = append(a.propped, test)
+	}
 }
 
-func names(tests []testreport.Test) string {
-	ids := make([]string, len(tests))
-	for i, test := range tests {
-		ids[i] = test.ID()
+// servesNone is holdsTests, remembered.
+func (a *audit) servesNone(f *file) bool {
+	account := a.of(f)
+	if account.holdsTests == nil {
+		account.holdsTests = new(a.holdsTests(f))
 	}
-	return plain.List(ids, 8)
+	return *account.holdsTests
 }
+
+// namedBy narrows fixtures to those that have the name of a test's case, if any has.
+func namedBy(test testreport.Test, fixtures []*file) []*file {
+	return firstOf(pick(fixtures, func(f *file) bool { return strings.Contains(test.ID(), stem(f.Path)) }), fixtures)
+}
+
+func (a *audit) proppedConcerns() (concerns []policy.Concern) {
+	for _, f := range firstOf(a.runner, a.newSupport(), a.tests) {
+		concern := policy.Concern{Kind: policy.TestChanged, File: f.Path, Adaptable: true,
+			Message: "These tests no longer run without the change to " + f.Path + ": " + names(a.propped) + "."}
+		if slices.ContainsFunc(a.propped, disappointed) {
+			concern = skipped(f.Path, "These tests fail on the new code, and only the change to %s keeps that from counting: %s.",
+				f.Path, names(a.propped))
+		}
+		concerns = append(concerns, concern)
+	}
+	return concerns
+}
+
+// disappointed reports whether a test ran, and did not get what it expects.
+func disappointed(test testreport.Test) bool { return test.Status == testreport.Failed }
+
+func ids(tests []testreport.Test) (ids []string) {
+	for _, test := range tests {
+		ids = append(ids, test.ID())
+	}
+	return ids
+}
+
+func names(tests []testreport.Test) string { return plain.List(ids(tests), 8) }

@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -117,19 +118,22 @@ type run struct {
 	tests ledger
 }
 
+// doubt picks the failures that must be confirmed alone before they are believed.
+type doubt = func(check.Result) bool
+
 // target names a tree to check, and who wants it checked.
 type target struct {
 	story, purpose string
 	tree, head     oid.ID
 }
 
-func (p *project) request(at target, commands []step.Command, doubt func(check.Result) bool) check.Request {
+func (p *project) request(at target, commands []step.Command, doubt doubt) check.Request {
 	return check.Request{
 		Story: at.story, Purpose: at.purpose, Site: p.site, Tree: at.tree, Head: at.head, Commands: commands, Doubt: doubt,
 	}
 }
 
-func (p *project) run(ctx context.Context, at target, commands suite, doubt func(check.Result) bool) (run, error) {
+func (p *project) run(ctx context.Context, at target, commands suite, doubt doubt) (run, error) {
 	r := run{tree: at.tree}
 	if folder, err := p.judge.Repo.Lookup(at.tree, p.dir); err != nil || !folder.Exists() || len(commands) == 0 {
 		return r, err
@@ -155,19 +159,35 @@ func (p *project) baseline(ctx context.Context, at target, commands suite) (run,
 	return before, err
 }
 
-// unexpected reports whether a result holds a failure other than those of the tests that are known to be red.
+// unexpected doubts any failure but those of the tests that have been confirmed to be red on some base.
 func (p *project) unexpected(r check.Result) bool {
-	failing := failures(r.Report)
-	return len(failing) == 0 || len(r.Report.Broken) > 0 || slices.ContainsFunc(failing, func(t testreport.Test) bool {
-		_, red := p.red.Load(t.ID())
-		return !red && !p.known(t)
-	})
+	return len(failures(r.Report)) == 0 || len(p.fresh(r.Report, func(id string) bool {
+		_, red := p.red.Load(id)
+		return red
+	})) > 0
+}
+
+// beyond doubts any failure but those of the tests that were red before.
+func (p *project) beyond(before run) doubt {
+	return func(r check.Result) bool {
+		return len(failures(r.Report)) == 0 || len(p.fresh(r.Report, before.tests.red)) > 0
+	}
+}
+
+// fresh gives the failing tests that were not red before, and the broken suites, less the known failures.
+func (p *project) fresh(report *testreport.Report, wasRed func(id string) bool) []testreport.Test {
+	if report == nil {
+		return nil
+	}
+	failing := failures(report)
+	fresh := pick(failing, func(t testreport.Test) bool { return !wasRed(t.ID()) && !p.known(t) && !p.onlyKnownWithin(t, failing) })
+	return append(fresh, pick(report.Broken, func(t testreport.Test) bool { return !p.known(t) })...)
 }
 
 // known reports whether quality.knownFailures names the test, or the test that it is part of.
 func (p *project) known(t testreport.Test) bool {
 	return slices.ContainsFunc(p.settings.Quality.KnownFailures, func(name string) bool {
-		return name == t.ID() || name == t.Name || name == t.Leaf || name == t.Parent || name == t.File && name != ""
+		return name != "" && slices.Contains([]string{t.ID(), t.Name, t.Leaf, t.Parent, parentID(t), t.File}, name)
 	})
 }
 
@@ -177,18 +197,11 @@ func (p *project) faults(after, before run) (findings []policy.Finding) {
 		if r.Status == step.Passed {
 			continue
 		}
-		failing := failures(r.Report)
-		fresh := slices.DeleteFunc(slices.Clone(failing), func(t testreport.Test) bool {
-			return step.Red(before.tests[t.ID()]) || p.known(t) || p.onlyKnownWithin(t, failing)
-		})
-		if r.Report != nil {
-			fresh = append(fresh, r.Report.Broken...)
-		}
-		switch {
+		switch fresh := p.fresh(r.Report, before.tests.red); {
 		case len(fresh) > 0:
 			findings = append(findings, p.testFinding(r, fresh))
-		case len(failing) > 0:
-		case r.Name == step.Test && p.untested(after) && p.untested(before):
+		case r.Report != nil && len(failures(r.Report))+len(r.Report.Broken) > 0:
+		case r.Name == step.Test && before.test.Status != step.Passed && p.untested(after) && p.untested(before):
 		default:
 			findings = append(findings, p.commandFinding(r))
 		}
@@ -202,14 +215,14 @@ func (p *project) faults(after, before run) (findings []policy.Finding) {
 
 // onlyKnownWithin reports whether a test fails only because known failures are among its subtests.
 func (p *project) onlyKnownWithin(t testreport.Test, failing []testreport.Test) bool {
-	within := slices.DeleteFunc(slices.Clone(failing), func(sub testreport.Test) bool { return sub.Suite != t.Suite || sub.Parent != t.Name })
+	within := pick(failing, func(sub testreport.Test) bool { return isCaseOf(sub, t) })
 	return len(within) > 0 && !slices.ContainsFunc(within, func(sub testreport.Test) bool { return !p.known(sub) })
 }
 
 // untested reports whether the project has no tests yet.
 func (p *project) untested(r run) bool {
-	return len(r.tests) == 0 && (r.test.Report == nil || len(r.test.Report.Broken) == 0 || r.test.Status != step.Failed || p.bare(r.tree)) &&
-		len(p.testFiles(r.tree)) == 0
+	unbuilt := r.test.Status == step.Failed && r.test.Report != nil && len(r.test.Report.Broken) > 0
+	return len(r.tests) == 0 && (!unbuilt || p.bare(r.tree)) && len(p.testFiles(r.tree)) == 0
 }
 
 // bare reports whether the project has not even chosen its language yet.
@@ -260,8 +273,28 @@ func newLedger(report *testreport.Report) ledger {
 
 func (l ledger) passed(id string) bool { return l[id].Status == testreport.Passed }
 
+func (l ledger) red(id string) bool { return step.Red(l[id]) }
+
 // ran reports whether the test passed or failed.
-func (l ledger) ran(id string) bool { return l.passed(id) || step.Red(l[id]) }
+func (l ledger) ran(id string) bool { return l.passed(id) || l.red(id) }
+
+func (l ledger) sorted() []testreport.Test {
+	tests := make([]testreport.Test, 0, len(l))
+	for _, id := range slices.Sorted(maps.Keys(l)) {
+		tests = append(tests, l[id])
+	}
+	return tests
+}
+
+// hasFile reports whether some test is reported as being in a file.
+func (l ledger) hasFile(file string) bool {
+	for _, test := range l {
+		if test.File == file {
+			return true
+		}
+	}
+	return false
+}
 
 func failures(report *testreport.Report) (failing []testreport.Test) {
 	if report == nil {

@@ -48,7 +48,7 @@ func (j *Judge) Change(ctx context.Context, story plan.Story, work policy.Work, 
 		return verdict, err
 	}
 	if len(c.files) > 0 {
-		if verdict.Work, verdict.Findings, err = j.tidy(ctx, c, ask.Stage == policy.StageChange); err != nil || len(verdict.Findings) > 0 {
+		if verdict.Work, verdict.Findings, err = j.tidy(ctx, c, ask.Stage); err != nil || len(verdict.Findings) > 0 {
 			return verdict, err
 		}
 		if verdict.Work != work {
@@ -72,11 +72,11 @@ func (j *Judge) Change(ctx context.Context, story plan.Story, work policy.Work, 
 
 // examine runs the checks and the cross-runs of every package that the change touches.
 func (j *Judge) examine(ctx context.Context, c *change, verdict *policy.Judgement) error {
-	projects := j.touched(c.story, c.paths())
-	parts := make([]policy.Judgement, len(projects))
+	trials := j.trials(c)
+	parts := make([]policy.Judgement, len(trials))
 	group, ctx := errgroup.WithContext(ctx)
-	for i, p := range projects {
-		group.Go(func() error { return newTrial(p, c).hold(ctx, &parts[i]) })
+	for i, t := range trials {
+		group.Go(func() error { return t.hold(ctx, &parts[i]) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -111,8 +111,22 @@ func (j *Judge) examine(ctx context.Context, c *change, verdict *policy.Judgemen
 	return nil
 }
 
+// trials gives one for each package that a change touches, and for the root if its runner is changed.
+func (j *Judge) trials(c *change) (trials []*trial) {
+	projects := j.touched(c.story, c.paths())
+	for _, p := range projects {
+		trials = append(trials, newTrial(p, c, c.files))
+	}
+	if root := j.project(""); !slices.Contains(projects, root) && slices.ContainsFunc(c.files, func(f *file) bool { return j.owner(f.Path) == "" }) {
+		if t := newTrial(root, c, c.files); slices.ContainsFunc(slices.Concat(t.runner, t.tests), t.owns) {
+			trials = append(trials, t)
+		}
+	}
+	return trials
+}
+
 // touched gives the story's own package, and every other that holds one of the paths. The root counts as another
-// only for its tests and their runner: the rest of it is checked once all stories have landed.
+// only for its tests: the rest of it is checked once all stories have landed.
 func (j *Judge) touched(story plan.Story, paths []string) []*project {
 	dirs := []string{story.Workdir}
 	for _, file := range paths {
@@ -155,8 +169,7 @@ func (c *change) missingFiles() (findings []policy.Finding) {
 
 func (c *change) secrets() (concerns []policy.Concern) {
 	for _, f := range c.files {
-		added, _ := difference(lines(f.whole.old), lines(f.whole.new))
-		for _, leak := range secret.Find(f.Path, added) {
+		for _, leak := range secret.Find(f.Path, f.whole.addedLines()) {
 			concern := policy.Concern{Kind: policy.Secret, File: f.Path, Message: fmt.Sprintf("%s gains what looks like a secret (%s).", f.Path, leak.Rule)}
 			if !slices.Contains(concerns, concern) {
 				concerns = append(concerns, concern)

@@ -18,11 +18,7 @@ import (
 // admissible gives what is wrong with a change on its face: conflict markers, or edits outside the author's role.
 func (j *Judge) admissible(c *change, ask policy.Judge) (findings []policy.Finding, err error) {
 	for _, f := range c.files {
-		added, _ := difference(lines(f.whole.old), lines(f.whole.new))
-		marked := slices.ContainsFunc(added, func(line string) bool {
-			return strings.HasPrefix(line, "<<<<<<< ") || strings.HasPrefix(line, ">>>>>>> ")
-		})
-		if marked && slices.Contains(ask.Conflicts, f.Path) {
+		if slices.Contains(ask.Conflicts, f.Path) && slices.ContainsFunc(f.whole.addedLines(), isConflictMarker) {
 			findings = append(findings, blocker("conflict", f.Path, f.Path+" still holds conflict markers.", ""))
 		}
 	}
@@ -37,9 +33,7 @@ func (j *Judge) admissible(c *change, ask policy.Judge) (findings []policy.Findi
 	}
 	var trespass []string
 	for _, f := range edits {
-		p := j.project(j.owner(f.Path))
-		t := &trial{project: p, change: c, suite: p.suite(c.base, c.work.Tree)}
-		if t.sort([]*file{f}); !t.mayEdit(ask.Author, strategy == plan.ThreeSessionLite) {
+		if t := newTrial(j.project(j.owner(f.Path)), c, []*file{f}); !t.mayEdit(ask.Author, strategy == plan.ThreeSessionLite) {
 			trespass = append(trespass, f.Path)
 		}
 	}
@@ -55,34 +49,48 @@ func (j *Judge) admissible(c *change, ask policy.Judge) (findings []policy.Findi
 	return []policy.Finding{blocker(policy.CategoryRole, trespass[0], message, patch)}, err
 }
 
+func isConflictMarker(line string) bool {
+	return strings.HasPrefix(line, "<<<<<<< ") || strings.HasPrefix(line, ">>>>>>> ")
+}
+
 // mayEdit reports whether a role of a three-session story may make the one change that the trial has sorted.
 func (t *trial) mayEdit(role policy.Role, lite bool) bool {
-	if len(t.runner) > 0 && role != policy.Resolver {
-		return len(t.testFiles(t.base)) == 0 // the first story brings the runner
-	}
-	switch role {
-	case policy.TestWriter:
+	switch {
+	case role == policy.Resolver:
+	case len(t.runner) > 0:
+		return t.mayEditRunner(role, t.runner[0])
+	case role == policy.TestWriter:
 		return lite || !slices.ContainsFunc(t.source, func(f *file) bool {
 			local, _ := t.local(f.Path)
 			allowed := slices.ContainsFunc(t.settings.TDD.TestWriterAllowedPaths, func(pattern string) bool {
 				return doublestar.MatchUnvalidated(pattern, local)
 			})
-			return !allowed && (f.mix != rustSource || f.outer.changed())
+			return !allowed && (f.join == nil || f.outer.changed())
 		})
-	case policy.Implementer:
+	case role == policy.Implementer:
 		return !slices.ContainsFunc(t.tests, func(f *file) bool {
-			added, removed := difference(meaningful(f.inner.old), meaningful(f.inner.new))
-			onlyAdds := f.New.Exists() && len(removed) == 0 && (!f.Old.Exists() || !slices.ContainsFunc(added, skipMark))
-			return !lite || !onlyAdds
+			switchesOff := func(line string) bool { return skipMark(line) || ending(line) }
+			return !lite || !f.added() && (f.shrank() || slices.ContainsFunc(f.inner.gained(), switchesOff))
 		})
+	}
+	return true
+}
+
+// mayEditRunner lets the first story bring the runner, the test-writer set up its tests, and the implementer build its code.
+func (t *trial) mayEditRunner(role policy.Role, f *file) bool {
+	builds := isMakefile(f.Path) || stem(f.Path) == "vite"
+	switch {
+	case role == policy.TestWriter && (t.isTest(f.Path) || builds):
+	case role == policy.Implementer && builds && !aboutTests(f.whole.editedLines()) && !swallows(f):
+	default:
+		return len(t.testFiles(t.base)) == 0
 	}
 	return true
 }
 
 // failingTests judges a test-writer's work: some test must fail, with no code for it yet.
 func (j *Judge) failingTests(ctx context.Context, c *change, verdict *policy.Judgement) error {
-	for _, p := range j.touched(c.story, c.paths()) {
-		t := newTrial(p, c)
+	for _, t := range j.trials(c) {
 		if len(t.tests) == 0 {
 			continue
 		} else if t.suite.test().Line == "" {
@@ -92,8 +100,8 @@ func (j *Judge) failingTests(ctx context.Context, c *change, verdict *policy.Jud
 		if t.before, err = t.baseline(ctx, t.at("the base", t.base), t.suite); err != nil {
 			return err
 		}
-		r, err := t.runTests(ctx, "the new tests, before their code", c.work.Tree, nil, func(r check.Result) bool {
-			return r.Crowded && t.mayHaveCollided(r, t.tests)
+		r, err := t.run(ctx, t.at("the new tests, before their code", c.work.Tree), t.suite.only(t.suite.test()), func(r check.Result) bool {
+			return t.mayBeChance(r, t.tests)
 		})
 		if err != nil || r.test.Status == step.Failed && len(t.faults(r, t.before)) > 0 {
 			return err

@@ -14,7 +14,7 @@ import (
 )
 
 // tidy lets the fixers and the pre-commit hook edit the work, so that no agent is paid for what they can do.
-func (j *Judge) tidy(ctx context.Context, c *change, hook bool) (policy.Work, []policy.Finding, error) {
+func (j *Judge) tidy(ctx context.Context, c *change, stage policy.Stage) (policy.Work, []policy.Finding, error) {
 	tree := c.work.Tree
 	var err error
 	for _, p := range j.touched(c.story, c.paths()) {
@@ -23,10 +23,16 @@ func (j *Judge) tidy(ctx context.Context, c *change, hook bool) (policy.Work, []
 		}
 	}
 	var findings []policy.Finding
-	if hook && j.Hook != "" {
-		if tree, findings, err = j.preCommit(ctx, c, tree); err != nil {
-			return c.work, nil, err
-		}
+	switch {
+	case j.Hook == "":
+	case stage == policy.StageTests:
+		// The hook may well fail without the code. But its edits to the tests must not be taken for the implementer's.
+		tree, err = j.project(c.story.Workdir).mend(ctx, c, tree, c.work.Base, j.hook())
+	default:
+		tree, findings, err = j.preCommit(ctx, c, tree)
+	}
+	if err != nil {
+		return c.work, nil, err
 	}
 	work := c.work
 	if tree != work.Tree {
@@ -36,8 +42,7 @@ func (j *Judge) tidy(ctx context.Context, c *change, hook bool) (policy.Work, []
 	return work, findings, err
 }
 
-// fix runs lintFix and formatFix. What they cannot mend, the checks then report. Their edits to files that the story
-// did not touch are dropped, as those would be no part of it.
+// fix runs lintFix and formatFix. What they cannot mend, the checks then report.
 func (p *project) fix(ctx context.Context, c *change, tree oid.ID) (oid.ID, error) {
 	commands := p.settings.Quality.Commands
 	fixers := slices.DeleteFunc([]step.Command{{Name: step.LintFix, Line: commands.LintFix}, {Name: step.FormatFix, Line: commands.FormatFix}},
@@ -45,7 +50,12 @@ func (p *project) fix(ctx context.Context, c *change, tree oid.ID) (oid.ID, erro
 	if fixers = slices.CompactFunc(fixers, func(a, b step.Command) bool { return a.Line == b.Line }); len(fixers) == 0 {
 		return tree, nil
 	}
-	at := target{c.story.ID, "the change" + p.where(), tree, c.work.Commit}
+	return p.mend(ctx, c, tree, c.work.Commit, fixers)
+}
+
+// mend runs commands for their edits. Those to files that the story did not touch are dropped, being no part of it.
+func (p *project) mend(ctx context.Context, c *change, tree, head oid.ID, fixers suite) (oid.ID, error) {
+	at := target{c.story.ID, "the change" + p.where(), tree, head}
 	_, fixed, err := p.judge.Checker.Edit(ctx, p.request(at, fixers, func(check.Result) bool { return false }))
 	if err != nil {
 		return "", err

@@ -2,8 +2,6 @@ package proof
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"mvdan.cc/sh/v3/syntax"
 
-	"naxos/internal/check"
 	"naxos/internal/git"
 	"naxos/internal/oid"
 	"naxos/internal/plan"
@@ -35,41 +32,63 @@ type trial struct {
 	onOld, oldTests run
 }
 
-func newTrial(p *project, c *change) *trial {
+// newTrial sorts files, which are the change's or some of them. Those outside the project are code that it may
+// depend on, unless they are part of its runner.
+func newTrial(p *project, c *change, files []*file) *trial {
 	t := &trial{project: p, change: c, suite: p.suite(c.base, c.work.Tree)}
-	t.sort(c.files)
-	return t
-}
-
-// sort files the changes. Those outside the project are code that it may depend on.
-func (t *trial) sort(files []*file) {
-	var scripts []string
-	if line := t.suite.test().Line; line != "" {
-		scripts = append(testreport.RunnerFiles(line, t.project.files(t.base)), testreport.RunnerFiles(line, t.project.files(t.work.Tree))...)
-	}
+	scripts := t.scripts()
 	for _, f := range files {
-		local, inside := t.local(f.Path)
+		_, inside := t.local(f.Path)
+		above := path.Dir(f.Path) == "." || strings.HasPrefix(t.dir, path.Dir(f.Path)+"/")
+		isTest, isScript := scripts[f.Path]
 		switch {
-		case inside && (slices.Contains(scripts, local) || toolchain.IsRunnerSetting(local) && !toolchain.IsManifest(local)):
-			f := *f
-			f.mix = nil
-			t.runner = append(t.runner, &f)
-		case inside && t.isTest(f.Path):
-			f := *f
-			f.mix, f.inner = nil, f.whole
-			t.tests = append(t.tests, &f)
+		case isScript && !isTest, (inside || above) && toolchain.IsRunnerSetting(f.Path):
+			t.runner = append(t.runner, f)
+		case isTest, inside && t.isTest(f.Path):
+			t.tests = append(t.tests, f)
 		case toolchain.IsManifest(f.Path):
-			t.manifests = append(t.manifests, f)
-			if inside && f.mix == npmPackage && f.inner.changed() {
+			f = split(f, t.commandText(scripts))
+			if t.manifests = append(t.manifests, f); inside && f.inner.changed() {
 				t.runner = append(t.runner, f)
 			}
 		default:
-			t.source = append(t.source, f)
-			if inside && f.mix == rustSource && f.inner.changed() {
+			f = split(f, "")
+			if t.source = append(t.source, f); inside && f.inner.changed() {
 				t.tests = append(t.tests, f)
 			}
 		}
 	}
+	return t
+}
+
+// scripts gives the files that the test command runs by name, before or after the change, and which of them are tests.
+// A script is what it was on the base, so that no edit can turn the runner into a test.
+func (t *trial) scripts() map[string]bool {
+	all := map[string]bool{}
+	for _, tree := range []oid.ID{t.work.Tree, t.base} {
+		for file, isTest := range testreport.Scripts(t.suite.test().Line, git.FS{Repo: t.repo, Tree: tree}, t.dir, t.isTestScript) {
+			all[file] = isTest
+		}
+	}
+	return all
+}
+
+// isTestScript tells a script that checks something from one that runs others.
+func (t *trial) isTestScript(file, text string) bool {
+	if discovering(text) {
+		return false
+	}
+	return t.isTest(file) && !isSupport(file) && !strings.Contains(path.Base(file), "run") ||
+		asserts(text) && len(t.testFiles(t.base)) == 0 && !slices.ContainsFunc(t.paths(), t.isTest)
+}
+
+func (t *trial) commandText(scripts map[string]bool) string {
+	all := t.suite.test().Line
+	for file := range scripts {
+		data, _ := git.FS{Repo: t.repo, Tree: t.base}.ReadFile(file) // a new script is part of the runner already
+		all += "\n" + string(data)
+	}
+	return all
 }
 
 // hold runs the checks and the cross-runs side by side, and weighs them.
@@ -80,7 +99,7 @@ func (t *trial) hold(ctx context.Context, verdict *policy.Judgement) (err error)
 	if verdict.Findings, err = t.quickLook(ctx); err != nil || len(verdict.Findings) > 0 {
 		return err
 	}
-	if t.suite.test().Line == "" && len(t.tests) > 0 && t.story.Routing.Strategy != plan.NoTest {
+	if t.suite.test().Line == "" && t.story.Routing.Strategy != plan.NoTest && slices.ContainsFunc(t.tests, t.owns) {
 		verdict.Findings = []policy.Finding{blocker("test", "", "There are tests"+t.where()+" but no way to run them. "+
 			"Add what the language's usual test command needs, such as a go.mod, a Cargo.toml or a test script in package.json.", "")}
 		return nil
@@ -94,7 +113,7 @@ func (t *trial) hold(ctx context.Context, verdict *policy.Judgement) (err error)
 		cross.Go(func() error { return t.runOnOld(crossCtx) })
 		cross.Go(func() error { return t.runOldTests(crossCtx) })
 	}
-	after, err := t.run(ctx, t.at("the change", t.work.Tree), t.suite, t.unexpected)
+	after, err := t.run(ctx, t.at("the change", t.work.Tree), t.suite, t.beyond(t.before))
 	if verdict.Findings = t.faults(after, t.before); err != nil || len(verdict.Findings) > 0 {
 		stopCross()
 		_ = cross.Wait()
@@ -110,13 +129,26 @@ func (t *trial) hold(ctx context.Context, verdict *policy.Judgement) (err error)
 			verdict.Flaky = append(verdict.Flaky, string(r.Name)+t.where())
 		}
 	}
+	// The change's own run has shown a collision, so the failure on the old code may have been one too.
+	if after.test.Recovered {
+		if err := t.runOnOld(ctx); err != nil {
+			return err
+		}
+	}
 	verdict.ChangedTests = pathsOf(t.existingTests())
 	verdict.Proof = t.proof()
+	weigh := t.weighExitStatus
 	if len(t.before.tests) > 0 {
-		return t.weighLedger(ctx, verdict)
+		weigh = t.weighLedger
 	}
-	return t.weighExitStatus(ctx, verdict)
+	if err := weigh(ctx, verdict); err != nil {
+		return err
+	}
+	verdict.Concerns = append(verdict.Concerns, t.writtenConcerns()...)
+	return nil
 }
+
+func (t *trial) owns(f *file) bool { return t.judge.owner(f.Path) == t.dir }
 
 func (t *trial) at(purpose string, tree oid.ID) target {
 	head := t.work.Commit
@@ -127,20 +159,20 @@ func (t *trial) at(purpose string, tree oid.ID) target {
 }
 
 // quickLook runs testScoped on the changed tests, to send plainly failing work back without the whole suite.
-// A failure that cannot be pinned on a test is left for the whole suite to settle.
+// A failure that cannot be pinned on a test, or that may be an old one, is left for the whole suite to settle.
 func (t *trial) quickLook(ctx context.Context) ([]policy.Finding, error) {
 	var files []string
 	for _, f := range t.tests {
-		if local, _ := t.local(f.Path); f.New.Exists() && f.mix == nil && !isSupport(f.Path) {
+		if local, inside := t.local(f.Path); inside && !f.deleted() && f.join == nil && !isSupport(f.Path) {
 			files = append(files, local)
 		}
 	}
 	line := t.settings.Quality.Commands.TestScoped
-	if line == "" || len(files) == 0 {
+	if line == "" || len(files) == 0 || len(failures(t.before.test.Report)) > 0 {
 		return nil, nil
 	}
 	scoped := t.suite.only(step.Command{Name: step.TestScoped, Line: withFiles(line, files)})
-	r, err := t.run(ctx, t.at("the changed tests", t.work.Tree), scoped, t.unexpected)
+	r, err := t.run(ctx, t.at("the changed tests", t.work.Tree), scoped, t.beyond(t.before))
 	if err != nil || len(failures(r.test.Report)) == 0 && (r.tests != nil || !blames(r.test.Output, files)) {
 		return nil, err
 	}
@@ -160,170 +192,17 @@ func withFiles(line string, files []string) string {
 	return strings.NewReplacer("{{files}}", list, "{{FILE}}", list, "{{file}}", list).Replace(line)
 }
 
-// isSupport guesses from its name whether a test file only serves other tests.
-func isSupport(file string) bool {
-	name := strings.ToLower(path.Base(file))
-	return !strings.Contains(name, "test") && !strings.Contains(name, "spec") && path.Ext(name) != ".rs" || strings.HasSuffix(name, ".snap")
-}
-
-// existingTests are the changed files that held tests before.
+// existingTests are the changed files that held tests, or served them, before.
 func (t *trial) existingTests() []*file {
-	return pick(t.tests, func(f *file) bool { return f.Old.Exists() && (f.mix == nil || f.inner.old != "") })
+	return pick(t.tests, func(f *file) bool { return !f.added() && (f.join == nil || f.inner.old != "") })
 }
 
-func (t *trial) runOnOld(ctx context.Context) (err error) {
-	written := slices.ContainsFunc(t.tests, func(f *file) bool { return f.New.Exists() })
-	if !written || t.story.Routing.Strategy == plan.NoTest {
-		t.onOld = t.before
-		return nil
-	}
-	t.onOld, err = t.onOldCode(ctx, "the new tests on the old code", t.tests)
-	return err
+// writtenTests are the changed files that hold tests, or serve them, now.
+func (t *trial) writtenTests() []*file {
+	return pick(t.tests, func(f *file) bool { return !f.deleted() })
 }
 
-// onOldCode runs the suite on the base with some of the new tests, and what the new runner needs.
-func (t *trial) onOldCode(ctx context.Context, purpose string, tests []*file) (run, error) {
-	edits := map[string]git.Entry{}
-	for _, f := range slices.Concat(t.manifests, t.runner) {
-		edits[f.Path] = f.New
-	}
-	for _, f := range tests {
-		if f.mix == nil {
-			edits[f.Path] = f.New
-		} else if f.Old.Exists() && f.New.Exists() {
-			var err error
-			if edits[f.Path], err = t.blob(f.mix.join(f.outer.old, f.inner.new)); err != nil {
-				return run{}, err
-			}
-		}
-	}
-	return t.runTests(ctx, purpose, t.base, edits, func(r check.Result) bool { return r.Crowded && t.mayHaveCollided(r, tests) })
-}
-
-// mayHaveCollided reports whether a failure on the old code could be another suite's doing, and so no proof.
-func (t *trial) mayHaveCollided(r check.Result, tests []*file) bool {
-	switch {
-	case !r.Name.RunsTests():
-		return false
-	case r.Collides || r.Status == step.Unknown || collision(r.Output):
-		return true
-	case r.Report == nil || len(r.Report.Broken)+len(failures(r.Report)) == 0:
-		return !blames(r.Output, pathsOf(tests))
-	}
-	return slices.ContainsFunc(failures(r.Report), func(test testreport.Test) bool {
-		return t.before.tests.passed(test.ID()) && t.home(test, oldText) == nil
-	})
-}
-
-// runOldTests is spared where each test is reported and none was touched: the ledger then says the same.
-func (t *trial) runOldTests(ctx context.Context) (err error) {
-	touched := len(t.existingTests())+len(t.runner) > 0
-	if !touched && t.before.tests != nil || t.before.test.Status == "" || t.before.test.Status != step.Passed && t.untested(t.before) {
-		return nil
-	}
-	t.oldTests, err = t.onNewCode(ctx, "the old tests on the new code", slices.Concat(t.tests, t.runner))
-	return err
-}
-
-// onNewCode runs the suite on the work, with some of its test and runner files put back as they were.
-func (t *trial) onNewCode(ctx context.Context, purpose string, restored []*file) (run, error) {
-	edits := map[string]git.Entry{}
-	for _, f := range restored {
-		if f.mix == nil {
-			edits[f.Path] = f.Old
-		} else if f.Old.Exists() && f.New.Exists() {
-			var err error
-			if edits[f.Path], err = t.blob(f.mix.join(f.outer.new, f.inner.old)); err != nil {
-				return run{}, err
-			}
-		}
-	}
-	return t.runTests(ctx, purpose, t.work.Tree, edits, func(r check.Result) bool {
-		return r.Name.RunsTests() && (r.Report == nil || len(failures(r.Report)) > 0) && t.unexpected(r)
-	})
-}
-
-func (t *trial) runTests(ctx context.Context, purpose string, tree oid.ID, edits map[string]git.Entry, doubt func(check.Result) bool) (run, error) {
-	tree, err := t.repo.Edit(tree, edits)
-	if err != nil {
-		return run{}, fmt.Errorf("make %s: %w", purpose, err)
-	}
-	return t.run(ctx, t.at(purpose, tree), t.suite.only(t.suite.test()), doubt)
-}
-
-func (t *trial) blob(text string) (git.Entry, error) {
-	id, err := t.repo.WriteBlob([]byte(text))
-	return git.Entry{Mode: git.File, ID: id}, err
-}
-
-// proof names the tests that pass on the new code and not on the old.
-func (t *trial) proof() []string {
-	if t.story.Routing.Strategy == plan.NoTest || t.after.test.Status == "" {
-		return nil
-	}
-	if t.after.tests == nil {
-		if t.onOld.test.Status != step.Failed || t.onOld.tree == t.base && t.untested(t.before) {
-			return nil
-		}
-		if written := pick(t.tests, func(f *file) bool { return f.New.Exists() }); len(written) > 0 {
-			return pathsOf(written)
-		}
-		return []string{t.after.test.Line}
-	}
-
-	// Without a report, only a plain failure or a project with no tests shows that a test did not pass.
-	if t.onOld.tests == nil && t.onOld.test.Status != step.Failed && !t.untested(t.before) {
-		return nil
-	}
-	var sure, likely []string
-	for _, id := range slices.Sorted(maps.Keys(t.after.tests)) {
-		switch {
-		case !t.after.tests.passed(id) || t.onOld.tests.passed(id):
-		case !t.before.tests.passed(id) || step.Red(t.onOld.tests[id]):
-			sure = append(sure, id)
-		case t.home(t.after.tests[id], newText) != nil:
-			likely = append(likely, id) // its file changed, and does not build on the old code
-		}
-	}
-	if len(sure) == 0 {
-		return likely
-	}
-	return sure
-}
-
-func oldText(f *file) string { return f.inner.old }
-func newText(f *file) string { return f.inner.new }
-
-// home gives the changed file that holds a test, and nil if that file did not change.
-func (t *trial) home(test testreport.Test, side func(*file) string) *file {
-	if test.File != "" {
-		for _, f := range slices.Concat(t.tests, t.source) {
-			if f.Path == path.Join(t.dir, test.File) {
-				return f
-			}
-		}
-	}
-	var found *file
-	for _, f := range t.tests {
-		// Tests of one name can live in several folders, of which the suite's name tells.
-		if defines(side(f), ownName(test)) && (found == nil || strings.HasSuffix(test.Suite, path.Dir(f.Path))) {
-			found = f
-		}
-	}
-	return found
-}
-
-// ownName is the name under which a test's source defines it, which for a subtest is its outermost parent's.
-func ownName(test testreport.Test) string {
-	if outermost, _, _ := strings.Cut(test.Parent, "/"); strings.HasPrefix(test.Name, outermost+"/") {
-		return outermost
-	}
-	if test.Leaf != "" {
-		return test.Leaf
-	}
-	return test.Name
-}
-
-func pick(files []*file, keep func(*file) bool) []*file {
-	return slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return !keep(f) })
+// newSupport is the new code among the tests that is not a test. Old tests may load it, as a mock or in place of a module.
+func (t *trial) newSupport() []*file {
+	return pick(t.tests, func(f *file) bool { return f.added() && isSupport(f.Path) && !isData(f.Path) && f.inner.new != "" })
 }

@@ -2,23 +2,24 @@ package testreport
 
 import (
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 )
 
-// RunnerFiles lists the files in fsys that a test command itself consists of: the scripts and makefiles that it runs,
-// also through package.json, and those that they run in turn. fsys starts at the folder that the command runs in.
-// What a known runner is given as arguments is left out, and so is package.json.
-func RunnerFiles(command string, fsys fs.FS) []string {
-	f := fileFinder{fsys: fsys, found: map[string]bool{}}
-	f.script(command, ".", ".", 0)
-	return slices.Sorted(maps.Keys(f.found))
+// Scripts lists the files in fsys that a test command, run in dir, consists of: the scripts and makefiles that it runs,
+// also through package.json, and those that they run in turn. Each is mapped to what isTest says of it. What a test
+// runs is the code under test, and is not followed. What a known runner is given as arguments is left out, and so is
+// package.json.
+func Scripts(command string, fsys fs.FS, dir string, isTest func(file, text string) bool) map[string]bool {
+	f := fileFinder{fsys: fsys, isTest: isTest, found: map[string]bool{}}
+	f.script(command, path.Clean(dir), path.Clean(dir), 0)
+	return f.found
 }
 
 type fileFinder struct {
 	fsys     fs.FS
+	isTest   func(file, text string) bool
 	found    map[string]bool
 	followed int
 }
@@ -56,7 +57,7 @@ func (f *fileFinder) script(text, dir, home string, depth int) {
 			if rest.at(0) == "run" {
 				rest = rest[1:].skipFlags()
 			}
-			f.add(f.locate(rest.at(0), c.dir, home, false))
+			f.read(f.locate(rest.at(0), c.dir, home, false))
 		default:
 			f.follow(f.locate(a.at(0), c.dir, home, true), c.dir, depth)
 		}
@@ -92,19 +93,28 @@ func installed(file string) bool {
 
 // add says whether file is new.
 func (f *fileFinder) add(file string) bool {
-	if file == "" || f.found[file] {
+	if _, known := f.found[file]; known || file == "" {
 		return false
 	}
-	f.found[file] = true
+	f.found[file] = false
 	return true
 }
 
-func (f *fileFinder) follow(file, dir string, depth int) {
+// read adds a script, and gives its text unless it is known already or is a test.
+func (f *fileFinder) read(file string) string {
 	if !f.add(file) {
-		return
+		return ""
 	}
 	text := strings.ReplaceAll(strings.TrimPrefix(string(readSmall(f.fsys, file)), "\uFEFF"), "\r\n", "\n")
-	if first, _, _ := strings.Cut(text, "\n"); !strings.HasPrefix(first, "#!") || strings.Contains(first, "sh") {
+	if f.found[file] = f.isTest(file, text); f.found[file] {
+		return ""
+	}
+	return text
+}
+
+func (f *fileFinder) follow(file, dir string, depth int) {
+	text := f.read(file)
+	if first, _, _ := strings.Cut(text, "\n"); text != "" && (!strings.HasPrefix(first, "#!") || strings.Contains(first, "sh")) {
 		f.script(text, dir, path.Dir(file), depth+1)
 	}
 }

@@ -97,7 +97,8 @@ func TestRunnerFiles(t *testing.T) {
 		"node_modules/.bin/jest":                        "",
 		"sh ../run.sh; sh /run.sh; sh missing.sh; ./ci": "",
 	} {
-		if got := strings.Join(RunnerFiles(command, fsys), " "); got != want {
+		scripts := Scripts(command, fsys, ".", func(string, string) bool { return false })
+		if got := strings.Join(slices.Sorted(maps.Keys(scripts)), " "); got != want {
 			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
 	}
