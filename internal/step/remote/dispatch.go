@@ -1,0 +1,148 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"naxos/internal/oid"
+)
+
+// mostFailures is how often workers may fail at one step before the run stops.
+const mostFailures = 5
+
+// errand is a step to get done.
+type errand struct {
+	name     string
+	contents contents
+	// queue is for any worker that is able. preferred, if set, is the worker to ask first.
+	queue, preferred string
+	// agents and listener are for a call.
+	agents   []string
+	listener *listener
+}
+
+// ending is how a try ended.
+type ending struct {
+	try    try
+	worker string
+	// reply is nil if none came. parcel holds it.
+	reply  *reply
+	parcel oid.ID
+	// begun is set if an agent may have started.
+	begun bool
+	// problem is empty where the worker was only busy, or none took the try.
+	problem string
+}
+
+// dispatch offers a step until there is a reply, an agent has begun, or ctx ends.
+func (r *Runner) dispatch(ctx context.Context, e errand) (ending, error) {
+	e.contents.file = requestFile
+	request, err := pack(r.Local.Repo, e.contents)
+	if err != nil {
+		return ending{}, fmt.Errorf("pack a step: %w", err)
+	}
+	for number, failures := 1, 0; ctx.Err() == nil; number++ {
+		t, err := r.post(ctx, e.name, number, request)
+		if ctx.Err() != nil {
+			r.discard(t)
+			break
+		} else if err != nil {
+			return ending{}, err
+		}
+		o := offer{id: t.id(), queue: e.queue, kind: stepKind, input: encode(ticket{r.base.Remote, t.ref, request}), silence: r.Silence}
+		if number == 1 && e.preferred != "" {
+			o.queue, o.pickup = ownQueue(e.preferred), r.Silence/6
+		}
+		// A start that ctx cut short may have reached the server, so it is followed like any other.
+		if err := r.server.start(ctx, o); err != nil && ctx.Err() == nil {
+			r.discard(t)
+			return ending{}, err
+		}
+		end, err := r.follow(ctx, t, e)
+		if err != nil && e.listener != nil || end.reply != nil || end.begun {
+			return end, err
+		}
+		if r.discard(t); err != nil {
+			return ending{}, err
+		}
+		if end.problem == "" {
+			continue
+		}
+		if failures++; failures >= mostFailures {
+			return ending{}, fmt.Errorf("workers failed at a step %d times; the last: %s", failures, end.problem)
+		}
+		r.voice.warn(end.worker, "%s; its step goes to the next that is free", end.problem)
+	}
+	return ending{}, nil
+}
+
+// follow waits for a try to end. When ctx ends, it has the worker stop and hand in what there is.
+func (r *Runner) follow(ctx context.Context, t try, e errand) (ending, error) {
+	patient, giveUp := linger(ctx, parting)
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() {
+		if !r.server.cancel(t.id()) {
+			giveUp()
+		}
+	})()
+	queued, taken := context.WithCancel(ctx)
+	defer taken()
+	go func() {
+		for sleep(queued, r.Silence/3); queued.Err() == nil; sleep(queued, r.Silence) {
+			r.explainWait(queued, e.agents)
+		}
+	}()
+
+	last, err := r.server.watch(patient, t.id(), func(s state) {
+		if s.worker != "" {
+			taken()
+		}
+		if e.listener != nil && s.heartbeat != nil {
+			e.listener.hear(patient, t, s)
+		}
+	})
+	taken()
+	end := ending{try: t, worker: cmp.Or(last.worker, "that had it"), begun: e.listener != nil && e.listener.begun}
+	if err == nil || errors.Is(err, errUnknown) {
+		err = r.settle(patient, &end, last)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("%w (a worker did not hand in its step; the next run picks it up)", context.Cause(ctx))
+	}
+	return end, err
+}
+
+// settle reads how a try ended, and fetches the reply if there is one.
+func (r *Runner) settle(ctx context.Context, end *ending, last state) error {
+	ref := end.try.ref
+	if got, err := decode[receipt](last.result); err == nil {
+		if end.parcel = got.Commit; got.Problem != "" {
+			end.problem = fmt.Sprintf("the worker %s %s", end.worker, got.Problem)
+		}
+	} else if last.worker != "" || end.try.request == "" {
+		// A worker that has lost only the server stops by itself, and still hands its work in.
+		end.problem = fmt.Sprintf("the worker %s went silent", end.worker)
+		if end.begun {
+			sleep(ctx, min(r.Silence/6, 5*time.Second))
+		}
+		if err := r.depot.insist(ctx, func() error {
+			refs, err := r.depot.list(ctx, ref)
+			end.parcel = refs[ref]
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	if end.parcel == "" || end.parcel == end.try.request {
+		return nil
+	}
+	known := "--negotiation-tip=" + string(cmp.Or(end.try.request, r.Base))
+	err := r.depot.insist(ctx, func() error { return r.depot.fetch(ctx, ref, known) })
+	if err == nil {
+		end.reply, err = unpack[reply](r.Local.Repo, end.parcel, replyFile)
+	}
+	return err
+}
