@@ -1,24 +1,18 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"naxos/internal/clean"
 	"naxos/internal/config"
-	"naxos/internal/engine"
-	"naxos/internal/land"
-	"naxos/internal/oid"
 	"naxos/internal/plain"
 	"naxos/internal/plan"
-	"naxos/internal/policy"
-	"naxos/internal/store"
 )
 
 func init() { register(cleanCommand) }
@@ -38,7 +32,7 @@ that a killed run left. Branches, progress and work that has not landed are kept
 			if err != nil {
 				return err
 			}
-			return show(a, c, c.print)
+			return show(a, c, func(w io.Writer) error { return printCleaned(w, c) })
 		}),
 	}
 	a.featureFlag(cmd, &feature)
@@ -47,23 +41,7 @@ that a killed run left. Branches, progress and work that has not landed are kept
 	return cmd
 }
 
-// cleaning counts what clean has deleted, and lists what it has not.
-type cleaning struct {
-	Workspaces int        `json:"workspaces"`
-	Refs       int        `json:"refs"`
-	Logs       int        `json:"logs"`
-	Kept       []keptWork `json:"kept"`
-}
-
-// keptWork is where the unlanded work of a story is.
-type keptWork struct {
-	Feature string `json:"feature"`
-	Story   string `json:"storyId"`
-	// Refs are in the order of the story's calls.
-	Refs []string `json:"refs"`
-}
-
-func (c *cleaning) print(w io.Writer) error {
+func printCleaned(w io.Writer, c *clean.Tally) error {
 	say(w, "Deleted %s, %s and %s.", plain.Count(c.Workspaces, "workspace", "workspaces"), plain.Count(c.Refs, "ref", "refs"), plain.Count(c.Logs, "log", "logs"))
 	for _, k := range c.Kept {
 		say(w, "Kept the work of %s in %s, which has not landed: git show %s", k.Story, k.Feature, k.Refs[len(k.Refs)-1])
@@ -74,7 +52,7 @@ func (c *cleaning) print(w io.Writer) error {
 	return nil
 }
 
-func (p *project) clean(only string, unlanded bool) (*cleaning, error) {
+func (p *project) clean(only string, unlanded bool) (*clean.Tally, error) {
 	st, err := p.store()
 	if err != nil {
 		return nil, err
@@ -108,7 +86,7 @@ func (p *project) clean(only string, unlanded bool) (*cleaning, error) {
 		return nil, err
 	}
 	s.onClose(local.Close)
-	c := &cleaning{Kept: []keptWork{}}
+	c := &clean.Tally{Kept: []clean.Work{}}
 	for _, feature := range slices.Sorted(maps.Keys(features)) {
 		if _, err := s.own(feature); err != nil {
 			return nil, err
@@ -116,139 +94,10 @@ func (p *project) clean(only string, unlanded bool) (*cleaning, error) {
 		if err := local.Salvage(feature); err != nil {
 			return nil, err
 		}
-		if err := p.cleanFeature(c, st, feature, unlanded); err != nil {
+		if err := c.Feature(p.repo, st, feature, unlanded); err != nil {
 			return nil, err
 		}
 	}
 	c.Workspaces, err = local.DeleteWorkspaces()
 	return c, err
-}
-
-func (p *project) cleanFeature(c *cleaning, st *store.Store, feature string, unlanded bool) error {
-	rows, err := st.Stories(feature)
-	if err != nil {
-		return err
-	}
-	landed, err := p.landedStories(st, feature, rows)
-	if err != nil {
-		return err
-	}
-	refs, err := p.repo.Refs(land.WorkRefs(feature))
-	if err != nil {
-		return err
-	}
-	ids, kept := map[string]string{}, map[string][]string{}
-	for _, row := range rows {
-		ids[plan.Slug(row.ID)] = row.ID
-	}
-	var spent []string
-	for ref := range refs {
-		id, _, _ := strings.Cut(strings.TrimPrefix(ref, land.WorkRefs(feature)), "/")
-		if ids[id] != "" {
-			id = ids[id]
-		}
-		if unlanded || landed[id] {
-			spent = append(spent, ref)
-		} else {
-			kept[id] = append(kept[id], ref)
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(kept)) {
-		slices.SortFunc(kept[id], byCall)
-		c.Kept = append(c.Kept, keptWork{feature, id, kept[id]})
-	}
-	if unlanded {
-		if err := startAfresh(st, feature, rows); err != nil {
-			return err
-		}
-	}
-	if c.Refs += len(spent); len(spent) > 0 {
-		if err := p.repo.DeleteRefs(spent); err != nil {
-			return err
-		}
-	}
-	all := unlanded || len(kept) == 0 && len(rows) > 0 && !slices.ContainsFunc(rows, func(row store.Story) bool { return row.Status != plan.Passed })
-	return c.deleteLogs(st, feature, landed, all)
-}
-
-// byCall orders work refs, whose names end in a run's start time and the call's number in that run.
-func byCall(a, b string) int {
-	runA, runB := a[:strings.LastIndexByte(a, '-')+1], b[:strings.LastIndexByte(b, '-')+1]
-	if runA == runB && len(a) != len(b) {
-		return len(a) - len(b)
-	}
-	return strings.Compare(a, b)
-}
-
-// landedStories gives those whose commits are still on the branch or in the checkout's history, or whose change is
-// in HEAD. The refs of any other may be all that is left of it.
-func (p *project) landedStories(st *store.Store, feature string, rows []store.Story) (map[string]bool, error) {
-	branch, _, err := store.BranchOf(feature).Get(st)
-	if err != nil || branch.Name == "" {
-		return nil, err
-	}
-	tip, _, err := land.Find(p.repo, branch.Name)
-	head, headErr := p.repo.Resolve("HEAD")
-	if err := errors.Join(err, headErr); err != nil || head == "" {
-		return nil, err
-	}
-	found := map[string]bool{}
-	for _, commit := range slices.DeleteFunc([]oid.ID{tip, head}, func(id oid.ID) bool { return id == "" }) {
-		history, err := land.ReadHistory(p.repo, feature, branch.Origin, commit)
-		if err != nil {
-			return nil, err
-		}
-		for id := range history.Landed {
-			found[id] = true
-		}
-	}
-	tree, err := p.repo.TreeOf(head)
-	landed := map[string]bool{}
-	for _, row := range rows {
-		if landed[row.ID] = row.Commit != "" && found[row.ID]; row.Commit != "" && !found[row.ID] {
-			merged, err := p.repo.Pick(tree, row.Work.Base, row.Work.Commit)
-			landed[row.ID] = err == nil && merged.Tree == tree
-		}
-	}
-	return landed, err
-}
-
-// startAfresh has the stories that would have gone on from their work forget it, since git will now collect it.
-func startAfresh(st *store.Store, feature string, rows []store.Story) error {
-	return st.Update(func(tx *store.Tx) error {
-		for _, row := range rows {
-			if ended := row.Status == plan.Passed || row.Status == plan.Failed || row.Status == plan.Skipped; ended || row.Work.Commit == row.Work.Base {
-				continue
-			}
-			tx.Append(store.Event{
-				Feature: feature, Story: row.ID, Kind: store.Steer, Message: "starting afresh, as its work was deleted", Record: &policy.Record{Reset: true},
-			})
-			row.Status, row.Reason, row.Work, row.Attempts = plan.Pending, "", policy.Work{}, 0
-			tx.PutStory(feature, row)
-		}
-		return nil
-	})
-}
-
-func (c *cleaning) deleteLogs(st *store.Store, feature string, landed map[string]bool, all bool) error {
-	if all {
-		files, _ := os.ReadDir(st.Path(engine.Logs(feature))) // there may be none
-		c.Logs += len(files)
-		return os.RemoveAll(st.Path(engine.Logs(feature)))
-	}
-	_, err := st.Scan(store.Filter{Feature: feature, Kinds: []store.Kind{store.CallEnded, store.Checked}}, func(e store.Event) error {
-		if !landed[e.Story] || !strings.HasPrefix(e.Log, engine.Logs(feature)+"/") {
-			return nil
-		}
-		// A call's result lies beside its transcript.
-		for _, file := range []string{e.Log, e.Log + ".json"} {
-			if err := os.Remove(st.Path(file)); err == nil {
-				c.Logs++
-			} else if !os.IsNotExist(err) {
-				return err
-			}
-		}
-		return nil
-	})
-	return err
 }

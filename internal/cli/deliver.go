@@ -6,7 +6,6 @@ import (
 
 	"naxos/internal/deliver"
 	"naxos/internal/engine"
-	"naxos/internal/land"
 	"naxos/internal/policy"
 	"naxos/internal/store"
 )
@@ -19,15 +18,7 @@ func (p *project) deliveryBlockers(l *launch, merge, pr bool) (blockers []error)
 	if head, _ := p.repo.Resolve("HEAD"); !merge || l.graph == nil || head == "" {
 		return blockers
 	}
-	st, err := p.store()
-	if err != nil {
-		return append(blockers, err)
-	}
-	known, _, err := store.BranchOf(l.feature).Get(st)
-	if err != nil {
-		return append(blockers, err)
-	}
-	outset, err := land.Start(p.repo, l.branch, known, known.Tip != known.Origin)
+	outset, err := p.outset(l)
 	if err == nil {
 		_, err = deliver.Target(p.repo, outset.Branch)
 	}

@@ -125,7 +125,7 @@ func (p *project) planInSession(ctx context.Context, l *launch, o planOptions, s
 	defer s.close()
 	status := func() string { return "Planning " + l.feature + "." }
 	if err = s.connect(ctx, asking{prompt: p.interactive() && !p.json, wait: o.wait, noWait: o.noWait, status: status}); err != nil {
-		_, endErr := s.End(err, "")
+		_, endErr := s.End(err)
 		return errors.Join(err, endErr)
 	}
 	if p.json {
@@ -139,7 +139,7 @@ func (p *project) planInSession(ctx context.Context, l *launch, o planOptions, s
 		return nil
 	})()
 	err = planner.Make(ctx, s.Engine, spec, !o.auto, save)
-	_, endErr := s.End(err, "")
+	_, endErr := s.End(err)
 	return exitFor(errors.Join(err, endErr))
 }
 

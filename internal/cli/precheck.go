@@ -17,6 +17,7 @@ import (
 	"naxos/internal/land"
 	"naxos/internal/money"
 	"naxos/internal/plan"
+	"naxos/internal/plugin"
 	"naxos/internal/policy"
 	"naxos/internal/proc"
 	"naxos/internal/store"
@@ -94,6 +95,9 @@ func (p *project) inspect(o overrides) *launch {
 	l.block(settings.CheckChannels())
 	if settings.Sandbox.Enabled {
 		l.block(proc.SandboxAvailable())
+	}
+	for _, each := range settings.Plugins {
+		l.block(plugin.Find(each, p.repo.Root))
 	}
 	if !o.elsewhere {
 		l.openAgents()

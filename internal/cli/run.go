@@ -157,14 +157,14 @@ func (s *session) runPlan(ctx context.Context, l *launch, o runOptions) error {
 		stopShowing, err = s.show(o.output, reader, func() { interrupt(errInterrupted) })
 	}
 	if err != nil {
-		_, endErr := s.End(err, "")
+		_, endErr := s.End(err)
 		return &engine.PrecheckError{Problems: []error{err, endErr}}
 	}
 	stopHooks := s.startHooks(l.hooks)
 
 	o.job.Plan, o.job.Graph = l.plan, l.graph
 	err = s.deliver(ctx, l, o.merge, o.pr, s.Run(ctx, o.job))
-	run, endErr := s.End(err, "")
+	run, endErr := s.End(err)
 	if _, nothingRan := errors.AsType[*engine.PrecheckError](err); nothingRan {
 		stopHooks()
 		stopShowing()

@@ -27,6 +27,19 @@ func (p *project) withChecker(c *config.Loaded, fn func(*check.Checker) error) e
 	return fn(check.New(local, c.Settings.Execution.MaxParallelChecks, "logs/.precheck/", func(check.Request, check.Result) {}))
 }
 
+// outset says where a run of the feature would start.
+func (p *project) outset(l *launch) (land.Outset, error) {
+	st, err := p.store()
+	if err != nil {
+		return land.Outset{}, err
+	}
+	known, _, err := store.BranchOf(l.feature).Get(st)
+	if err != nil {
+		return land.Outset{}, err
+	}
+	return land.Start(p.repo, l.branch, known, known.Tip != known.Origin)
+}
+
 // survey adds what the project's checks say of the commit that a run would start from, if they can be run at all.
 func (p *project) survey(ctx context.Context, l *launch) error {
 	head, _ := p.repo.Resolve("HEAD")
@@ -35,15 +48,7 @@ func (p *project) survey(ctx context.Context, l *launch) error {
 	}
 	stories, workdirs := &plan.Plan{}, []string{""}
 	if l.graph != nil {
-		st, err := p.store()
-		if err != nil {
-			return err
-		}
-		known, _, err := store.BranchOf(l.feature).Get(st)
-		if err != nil {
-			return err
-		}
-		outset, err := land.Start(p.repo, l.branch, known, known.Tip != known.Origin)
+		outset, err := p.outset(l)
 		if err != nil {
 			return err
 		} else if outset.Note != "" {

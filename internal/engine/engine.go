@@ -119,7 +119,7 @@ type Stop struct {
 func (s *Stop) Error() string { return s.Reason }
 
 // End records how the run ended: completed if err is nil.
-func (e *Engine) End(err error, _ string) (store.Run, error) {
+func (e *Engine) End(err error) (store.Run, error) {
 	ended := store.Event{Kind: store.RunEnded, Message: "run completed"}
 	saveErr := e.changeRun(func(run *store.Run, tx *store.Tx) {
 		run.Status, run.Ended = store.Completed, time.Now()

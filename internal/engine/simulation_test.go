@@ -151,7 +151,7 @@ func (s *simulation) run() error {
 	err := e.Run(ctx, engine.Job{Plan: p, Graph: must(s.dir.Graph(p))(t)})
 	interrupt(nil)
 	must(0, <-done)(t)
-	run := must(e.End(err, ""))(t)
+	run := must(e.End(err))(t)
 	if s.spent > run.Limit+1e-6 {
 		t.Fatalf("%s is spent, of %s", s.spent, run.Limit)
 	}
