@@ -77,7 +77,7 @@ func (p *project) logs(ctx context.Context, o logsOptions) error {
 			_, _ = fmt.Fprintln(out, p.color().Paint(view.Faint, strings.TrimSuffix(plain.Line(heading, 200), " ·")))
 		}
 		last = e
-		_, err := fmt.Fprintln(out, view.Line(e, bool(p.color())))
+		_, err := fmt.Fprintln(out, view.Line(e, p.color()))
 		if err == nil && o.output && e.Log != "" && e.Kind != store.CallStarted {
 			return p.copyLog(out, e)
 		}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"naxos/internal/store"
+	"naxos/internal/tui"
 	"naxos/internal/view"
 )
 
@@ -17,6 +19,7 @@ import (
 type output struct {
 	headless, verbose, quiet, silent bool
 	web                              bool
+	port                             int
 	statusFile                       string
 }
 
@@ -26,7 +29,8 @@ func (o *output) flags(cmd *cobra.Command) {
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "also print each check and each tool that an agent uses")
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "print only warnings, errors and the summary")
 	flags.BoolVar(&o.silent, "silent", false, "print only errors")
-	flags.BoolVar(&o.web, "web", false, "also serve the web page")
+	flags.BoolVar(&o.web, "web", false, "also serve the web page, and wait for the answers that are given there")
+	flags.IntVar(&o.port, "port", 0, "with --web, the `port` to listen on (default: any that is free)")
 	flags.StringVar(&o.statusFile, "status-file", "", "keep the status, as JSON, in this `file`")
 }
 
@@ -44,17 +48,27 @@ func (o output) level() store.Level {
 
 // usesScreen reports whether the run gets the terminal view.
 func (o output) usesScreen(a *app) bool {
-	return a.interactive() && !a.json && !o.headless && o.level() == store.Info && os.Getenv("TERM") != "dumb"
+	return !o.headless && o.level() == store.Info && a.canDraw()
 }
 
-// show starts all that shows the run. stop lets each show the last of it. interrupt is the terminal view's Ctrl-C.
-func (s *session) show(o output, reader *view.Reader, interrupt func()) (stop func(), err error) {
+// show starts all that shows the run. stop lets each show the last of it.
+func (s *session) show(ctx context.Context, o output, reader *view.Reader) (stop func(), err error) {
 	p := s.project
 	var stops []func()
 	stop = func() {
 		for _, fn := range slices.Backward(stops) {
 			fn()
 		}
+	}
+	// The view takes Ctrl-C as a key. Turned back into the signal, it stops whatever the run is at, as it would without.
+	screen := tui.Options{Interrupt: func() { _ = syscall.Kill(os.Getpid(), syscall.SIGINT) }}
+	if o.web {
+		server, err := startPage(ctx, o.port, reader)
+		if err != nil {
+			return nil, err
+		}
+		stops, screen.Page = append(stops, server.Close), server.URL()
+		say(p.stderr, "The page is at %s", server.URL()) // not as an event, which would store the token
 	}
 	if o.statusFile != "" {
 		stops = append(stops, inBackground(func(ctx context.Context) {
@@ -63,7 +77,15 @@ func (s *session) show(o output, reader *view.Reader, interrupt func()) (stop fu
 			}
 		}))
 	}
-	stops = append(stops, s.follow(o.level(), s.printer()))
+	stops = append(stops, inBackground(func(ctx context.Context) {
+		if o.usesScreen(p.app) {
+			if err := p.draw(ctx, reader, screen); err != nil {
+				s.Notice(store.Warn, "", "the terminal view has closed, and the run goes on: %v; `naxos interact` answers its questions", err)
+			}
+		}
+		// The view leaves nothing on the screen, so the lines follow it. A run goes on without its output.
+		_ = s.Store.Follow(ctx, store.Filter{Feature: s.Feature, After: s.Before, Level: o.level()}, s.printer())
+	}))
 	return stop, nil
 }
 
@@ -73,7 +95,7 @@ func (s *session) printer() func(store.Event) error {
 		encoder := json.NewEncoder(s.out)
 		return func(e store.Event) error { return encoder.Encode(e) }
 	}
-	color := bool(s.project.color())
+	color := s.project.color()
 	return func(e store.Event) (err error) {
 		if e.Kind != store.RunEnded {
 			_, err = fmt.Fprintln(s.out, view.Line(e, color))

@@ -135,8 +135,6 @@ func (p *project) run(ctx context.Context, o runOptions) error {
 // runPlan runs the engine, with all that watches it, and shows how it ended.
 func (s *session) runPlan(ctx context.Context, l *launch, o runOptions) error {
 	p := s.project
-	ctx, interrupt := context.WithCancelCause(ctx)
-	defer interrupt(nil)
 	reader, err := p.newReader(l.feature)
 	if err != nil {
 		return err
@@ -150,11 +148,11 @@ func (s *session) runPlan(ctx context.Context, l *launch, o runOptions) error {
 	}
 	screen := o.usesScreen(p.app)
 	err = s.connect(ctx, asking{
-		prompt: p.interactive() && !screen && !p.json, watched: screen || o.web, wait: o.wait, noWait: o.noWait, status: summary,
+		prompt: p.interactive() && !screen && !p.json, screen: screen, watched: o.web, wait: o.wait, noWait: o.noWait, status: summary,
 	})
 	stopShowing := func() {}
 	if err == nil {
-		stopShowing, err = s.show(o.output, reader, func() { interrupt(errInterrupted) })
+		stopShowing, err = s.show(ctx, o.output, reader)
 	}
 	if err != nil {
 		_, endErr := s.End(err)

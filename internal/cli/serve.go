@@ -89,5 +89,3 @@ func (p *project) served(feature string) ([]*view.Reader, error) {
 func startPage(ctx context.Context, port int, readers ...*view.Reader) (*web.Server, error) {
 	return web.Start(ctx, web.Options{Readers: readers, Port: port, Token: os.Getenv("NAXOS_WEB_TOKEN"), By: os.Getenv("USER")})
 }
-
-func htmlReport(w io.Writer, r *view.Reader) error { return web.Report(w, r) }

@@ -167,10 +167,11 @@ func (s *session) close() {
 
 // asking says how a session reaches people.
 type asking struct {
-	// prompt asks at the terminal. watched is set where a person can answer in some other way that is no channel.
-	prompt, watched bool
-	wait, noWait    bool
-	status          func() string
+	// prompt asks at the terminal, and screen in the terminal view. watched is set where a person can answer in some
+	// other way that is no channel.
+	prompt, screen, watched bool
+	wait, noWait            bool
+	status                  func() string
 }
 
 // connect starts the channels, and settles whether the session waits for answers.
@@ -179,7 +180,7 @@ func (s *session) connect(ctx context.Context, how asking) error {
 	if err != nil {
 		return err
 	}
-	deps := channels.Deps{Store: s.Store, StateDir: home, Status: how.status, Decide: s.decide}
+	deps := channels.Deps{Store: s.Store, StateDir: home, Status: how.status, Decide: s.decide, Screen: how.screen}
 	if how.prompt {
 		deps.Stdin, deps.Console = s.project.stdin, terminal.NewConsole(s.out)
 		s.out = deps.Console

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"naxos/internal/config"
 	"naxos/internal/control"
@@ -74,7 +75,7 @@ func (p *project) watch(ctx context.Context, feature string) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	if p.canDraw() {
-		return p.draw(ctx, r, nil)
+		return p.draw(ctx, r, tui.Options{})
 	}
 	var last *view.Status
 	return r.Follow(ctx, time.Second, func(s *view.Status) (err error) {
@@ -92,15 +93,18 @@ func (p *project) watch(ctx context.Context, feature string) error {
 	})
 }
 
-// canDraw reports whether the terminal view can be shown.
-func (a *app) canDraw() bool { return a.interactive() && !a.json && os.Getenv("TERM") != "dumb" }
+// canDraw reports whether the terminal view can be shown. The system would stop a background job that tried.
+func (a *app) canDraw() bool {
+	owner, err := unix.IoctlGetInt(int(a.stdin.Fd()), unix.TIOCGPGRP)
+	background := err == nil && owner != unix.Getpgrp()
+	return a.interactive() && !background && !a.json && os.Getenv("TERM") != "dumb"
+}
 
-// draw shows the terminal view; see tui.Options for interrupt.
-func (a *app) draw(ctx context.Context, r *view.Reader, interrupt func()) error {
-	return tui.Run(ctx, tui.Options{
-		Control: control.Control{Reader: r, By: os.Getenv("USER"), Via: "cli"},
-		In:      a.stdin, Out: a.stdout, Color: a.color(), Interrupt: interrupt,
-	})
+// draw shows the terminal view on the command's own terminal.
+func (a *app) draw(ctx context.Context, r *view.Reader, o tui.Options) error {
+	o.Control = control.Control{Reader: r, By: os.Getenv("USER"), Via: "cli"}
+	o.In, o.Out, o.Color = a.stdin, a.stdout, a.color()
+	return tui.Run(ctx, o)
 }
 
 // overview shows each feature that has a plan. One that cannot be read does not hide the others.

@@ -68,16 +68,15 @@ func (m *mirror) adopt(p *plan.Plan, reverted bool) (edits []edit) {
 	return edits
 }
 
-// reverted reports whether the file is just as it is in the checkout's last commit.
-func (m *mirror) reverted() bool {
-	repo := m.feature.Repo
-	head, err := m.feature.At("HEAD")
-	name, relErr := filepath.Rel(repo.Root, m.path)
-	if err != nil || relErr != nil {
-		return false
-	}
-	committed, err := git.FS{Repo: repo, Tree: head.Tree}.ReadFile(name)
-	now, readErr := os.ReadFile(m.path)
+func (m *mirror) reverted() bool { return Reverted(m.feature.Repo, m.path) }
+
+// Reverted reports whether a plan's file is just as it is in the checkout's last commit.
+func Reverted(repo *git.Repo, path string) bool {
+	head, _ := repo.Resolve("HEAD") // each failure here leaves no committed file to read
+	tree, _ := repo.TreeOf(head)
+	name, _ := filepath.Rel(repo.Root, path)
+	committed, err := git.FS{Repo: repo, Tree: tree}.ReadFile(name)
+	now, readErr := os.ReadFile(path)
 	return err == nil && readErr == nil && bytes.Equal(committed, now)
 }
 

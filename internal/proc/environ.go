@@ -28,7 +28,7 @@ func SecretValues() []string {
 
 func isCredential(name string) bool {
 	switch name {
-	case "NAX_WEBHOOK_SECRET", "TEMPORAL_API_KEY", "NAX_TEMPORAL_API_KEY", "CI_JOB_TOKEN", "GITHUB_PAT", "GH_PAT":
+	case "NAX_WEBHOOK_SECRET", "NAXOS_WEB_TOKEN", "TEMPORAL_API_KEY", "NAX_TEMPORAL_API_KEY", "CI_JOB_TOKEN", "GITHUB_PAT", "GH_PAT":
 		return true
 	}
 	return (strings.HasSuffix(name, "TOKEN") || strings.HasSuffix(name, "SECRET")) && hasAnyPrefix(name,

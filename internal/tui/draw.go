@@ -78,7 +78,11 @@ func (m *model) View() tea.View {
 	} else {
 		rows = append(append(rows, list...), pane...)
 	}
-	rows = append(rows, m.rule("", "", l.width))
+	var page string
+	if m.Page != "" {
+		page = " " + m.Color.Paint(view.Faint, m.Page)
+	}
+	rows = append(rows, m.rule("", page, l.width))
 	rows = append(rows, m.footer(l.width)...)
 	for i, row := range rows {
 		rows[i] = " " + ansi.Truncate(row, l.width, "…")

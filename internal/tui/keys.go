@@ -41,6 +41,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	switch {
 	case name == "ctrl+c":
 		return m.quit()
+	case name == "ctrl+z":
+		return tea.Suspend
 	case name == "pgup":
 		m.move(1 - m.layout().paneHeight)
 	case name == "pgdown", name == "space" && m.prompt == nil:
@@ -69,7 +71,10 @@ func (m *model) pressInList(key string) tea.Cmd {
 	pick := func(i int) { m.cursor, m.picked = max(min(i, len(m.stories)-1), 0), true }
 	switch key {
 	case "q":
-		return m.quit()
+		if m.Interrupt == nil {
+			return tea.Quit
+		}
+		m.prompt = &prompt{label: "Stop the run? The same command goes on from here.", run: func(string) tea.Cmd { return m.quit() }}
 	case "up", "k":
 		pick(m.cursor - 1)
 	case "down", "j":

@@ -111,7 +111,7 @@ func (p pane) read() content {
 		c.lines = text("", view.Bad, err.Error())
 	}
 	if latest, _ := p.events("", 1); len(latest) > 0 { // the status has just been read from the same store
-		c.notice = view.Line(latest[0], bool(p.color))
+		c.notice = view.Line(latest[0], p.color)
 	}
 	return c
 }
@@ -121,7 +121,7 @@ func (p pane) events(story string, most int) ([]store.Event, error) {
 }
 
 func (p pane) event(e store.Event) line {
-	clock, rest, _ := strings.Cut(view.Line(e, bool(p.color)), " ")
+	clock, rest, _ := strings.Cut(view.Line(e, p.color), " ")
 	mark, rest, _ := strings.Cut(rest, " ")
 	return line{gutter: clock + " " + mark + " ", text: rest}
 }

@@ -23,11 +23,19 @@ type Options struct {
 	// Interrupt is set where the run is this process's own. Ctrl-C and q then call it, and the view stays until
 	// its context ends. Without it they only leave the view.
 	Interrupt func()
+	// Page is the address of the web page, if this process serves it.
+	Page string
 }
 
 // Run shows the view until ctx ends or the user leaves it, and then restores the terminal.
 func Run(ctx context.Context, o Options) error {
 	const frames, gap = 20, 100 * time.Millisecond
+	// A run that ends at once gets no view: it would only flash, and leave the terminal's replies to it at the prompt.
+	select {
+	case <-time.After(gap):
+	case <-ctx.Done():
+		return nil
+	}
 	status, err := o.Control.Reader.Status()
 	if err != nil {
 		return err

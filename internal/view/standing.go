@@ -1,15 +1,12 @@
 package view
 
 import (
-	"bytes"
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"naxos/internal/git"
+	"naxos/internal/engine"
 	"naxos/internal/oid"
 	"naxos/internal/plan"
 	"naxos/internal/policy"
@@ -59,7 +56,7 @@ func (r *Reader) readStories(s *Status, mirror store.Mirror) error {
 	for _, row := range rows {
 		byID[row.ID] = row
 	}
-	reverted := sync.OnceValue(r.planReverted)
+	reverted := sync.OnceValue(func() bool { return engine.Reverted(r.Repo, r.Dir.PlanPath(r.Feature)) })
 	s.Stories = slices.Grow(s.Stories, len(r.file.Stories))
 	for i := range r.file.Stories {
 		story := &r.file.Stories[i]
@@ -116,18 +113,6 @@ func (s *StoryStatus) adopt(mirror store.Mirror, reverted func() bool) {
 	case known && s.Ended():
 		s.move(plan.Pending, "")
 	}
-}
-
-// planReverted reports whether the plan is just as it was last committed, as after `git stash`.
-// Such a file says nothing about the stories that have landed since.
-func (r *Reader) planReverted() bool {
-	path := r.Dir.PlanPath(r.Feature)
-	head, _ := r.Repo.Resolve("HEAD") // each failure here leaves no committed file to read
-	tree, _ := r.Repo.TreeOf(head)
-	name, _ := filepath.Rel(r.Repo.Root, path)
-	committed, err := git.FS{Repo: r.Repo, Tree: tree}.ReadFile(name)
-	now, readErr := os.ReadFile(path)
-	return err == nil && readErr == nil && bytes.Equal(committed, now)
 }
 
 // settle brings up to date the statuses that follow from others: a decomposed story has passed once its children

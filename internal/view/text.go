@@ -15,8 +15,8 @@ import (
 )
 
 // Line gives an event as one line for people, without a line break.
-func Line(e store.Event, color bool) string {
-	c, mark, tone, voice := Color(color), "·", Faint, Plain
+func Line(e store.Event, c Color) string {
+	mark, tone, voice := "·", Faint, Plain
 	switch {
 	case e.Kind == store.StoryPassed, e.Kind == store.RunEnded && e.Ref == string(store.Completed):
 		mark, tone = Look(plan.Passed)

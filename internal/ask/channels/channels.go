@@ -20,7 +20,7 @@ import (
 	"naxos/internal/store"
 )
 
-// Deps are what the channels need from a run. All are required, but for Stdin and Console.
+// Deps are what the channels need from a run. All are required, but for Stdin, Console and Screen.
 type Deps struct {
 	Store *store.Store
 	// StateDir is naxos's folder in the user's state folder, which all their repositories share.
@@ -31,14 +31,17 @@ type Deps struct {
 	// Stdin and Console are nil unless a person is at the terminal.
 	Stdin   io.Reader
 	Console *terminal.Console
+	// Screen is set in their place where the terminal view shows the questions.
+	Screen bool
 }
 
 // Open checks the channels' settings and gives the channels in order. It touches nothing: cascade.Start claims them.
 func Open(settings config.Interaction, deps Deps) ([]ask.Channel, error) {
 	b := builder{Deps: deps, bots: map[config.Secret]*telegram.Bot{}, apps: map[config.Secret]*slack.App{}, ports: map[int]*webhook.Listener{}}
 	var all []ask.Channel
+	attended := deps.Console != nil || deps.Screen
 	for _, s := range settings.Channels {
-		if s.Type == config.CLI && deps.Console == nil {
+		if s.Type == config.CLI && !attended {
 			continue
 		}
 		channel, err := b.build(s)
@@ -49,7 +52,7 @@ func Open(settings config.Interaction, deps Deps) ([]ask.Channel, error) {
 			all = append(all, channel)
 		}
 	}
-	if deps.Console == nil || slices.ContainsFunc(all, func(c ask.Channel) bool { return c.Terminal }) {
+	if !attended || slices.ContainsFunc(all, func(c ask.Channel) bool { return c.Terminal }) {
 		return all, nil
 	}
 	cli, err := b.build(config.Channel{Type: config.CLI})
@@ -72,8 +75,10 @@ func (b builder) build(s config.Channel) (c ask.Channel, err error) {
 	}
 	switch s.Type {
 	case config.CLI:
-		prompt := terminal.New(b.Stdin, b.Console, b.Store)
-		c.Terminal, c.Carrier, c.Listener = true, prompt, prompt
+		if c.Terminal, c.Carrier, c.Listener = true, (terminal.Screen{}), (terminal.Screen{}); !b.Screen {
+			prompt := terminal.New(b.Stdin, b.Console, b.Store)
+			c.Carrier, c.Listener = prompt, prompt
+		}
 	case config.Auto:
 		c.Address, c.Decider = string(s.Model), auto.Decider{Settings: s, Call: b.Decide}
 	case config.Telegram:
