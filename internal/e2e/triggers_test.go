@@ -138,7 +138,7 @@ func testCostWarning(t *testing.T) {
 }
 
 // shop makes the shell project with these settings and stories. With no stories, it has one, A, with two criteria.
-func shop(t *testing.T, settings string, stories ...string) *e2etest.Project {
+func shop(t testing.TB, settings string, stories ...string) *e2etest.Project {
 	p := e2etest.New(t, e2etest.Shell())
 	plan := e2etest.Plan(stories...)
 	if len(stories) == 0 {
