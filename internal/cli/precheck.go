@@ -105,8 +105,8 @@ func (p *project) inspect(o overrides) *launch {
 	return l
 }
 
-// openAgents opens every agent that the settings could choose.
-func (l *launch) openAgents() {
+// agentNames gives every agent that the settings could choose.
+func (l *launch) agentNames() []string {
 	root := l.config.Settings
 	var names []string
 	for _, s := range append(slices.Collect(maps.Values(l.config.Packages)), root) {
@@ -122,9 +122,13 @@ func (l *launch) openAgents() {
 		}
 	}
 	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (l *launch) openAgents() {
 	l.agents = map[string]agent.Agent{}
-	for _, name := range slices.Compact(names) {
-		opened, err := agents.Open(root, name)
+	for _, name := range l.agentNames() {
+		opened, err := agents.Open(l.config.Settings, name)
 		if l.block(err); err == nil {
 			l.agents[name] = opened
 		}

@@ -20,6 +20,7 @@ type runOptions struct {
 	feature string
 	overrides
 	output
+	fleet        fleet
 	job          engine.Job
 	dryRun       bool
 	wait, noWait bool
@@ -76,19 +77,23 @@ and 130 if it was interrupted.`,
 	flags.Int64VarP(&o.job.MaxCalls, "max-iterations", "m", 0, "make at most this many calls for stories")
 	flags.Bool("no-batch", false, "accepted for nax's sake: stories are never batched")
 	o.output.flags(cmd)
+	o.fleet.flags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("wait", "no-wait")
 	cmd.MarkFlagsMutuallyExclusive("merge", "pr")
 	cmd.MarkFlagsMutuallyExclusive("plan", "dry-run")
 	return cmd
 }
 
+const mostAgents = 1000
+
 func (o runOptions) validate() error {
-	const mostAgents = 1000
 	switch {
 	case o.parallel < 0 || o.parallel > mostAgents:
 		return fmt.Errorf("--parallel %d: the limit is 1,000 agents at once, and the least is 1", o.parallel)
 	case o.deadline < 0 || o.job.MaxCalls < 0 || !(o.maxCost >= 0):
 		return errors.New("--deadline, --max-iterations and --max-cost cannot be negative")
+	case (o.fleet.address == "") != (o.fleet.remote == ""):
+		return errors.New("workers need both --temporal HOST:PORT and --remote GIT_URL")
 	case !o.plan && o.planning.from != "":
 		return errors.New("--from names the spec for --plan: pass both")
 	}
@@ -109,7 +114,11 @@ func (p *project) run(ctx context.Context, o runOptions) error {
 			return err
 		}
 	}
+	o.elsewhere = o.fleet.address != ""
 	l := p.inspectPlan(o.feature, o.overrides)
+	if o.elsewhere {
+		l.runner = o.fleet.runner(l, o.overrides)
+	}
 	if l.config != nil && l.plan != nil {
 		l.block(p.deliveryBlockers(l, o.merge, o.pr)...)
 	}

@@ -121,30 +121,39 @@ func (p *project) localRunner(c *config.Loaded, mark proc.Mark, redactor *proc.R
 	}), nil
 }
 
-// own ends the processes that a killed run of the feature left, and gives the mark for this one's.
-// They end with the session, and a watchdog ends them if it is killed.
+// own makes the session the owner of a feature's processes.
 func (s *session) own(feature string) (proc.Mark, error) {
-	scope := proc.Mark(fmt.Sprintf("%x", sha256.Sum256([]byte(s.project.repo.Dir+"\x00"+feature)))[:24])
+	mark, release, err := s.project.ownProcesses(s.project.repo.Dir + "\x00" + feature)
+	if err == nil {
+		s.onClose(release)
+	}
+	return mark, err
+}
+
+// ownProcesses ends those that an earlier owner of the name left, and gives the mark for this one's.
+// They end on release, and a watchdog ends them if this process is killed.
+func (a *app) ownProcesses(name string) (mark proc.Mark, release func(), err error) {
+	scope := proc.Mark(fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:24])
 	if survivors := proc.Sweep(scope); len(survivors) > 0 {
-		return "", fmt.Errorf("processes of an earlier run cannot be ended: %v; end them, and run again", survivors)
+		return "", nil, fmt.Errorf("processes of an earlier run cannot be ended: %v; end them, and run again", survivors)
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	mark := scope.Instance()
+	mark = scope.Instance()
 	stop, err := proc.Guard(mark, []string{self, "sweep", string(mark)})
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	s.onClose(func() {
+	allowSleep := proc.KeepAwake()
+	return mark, func() {
+		allowSleep()
 		if survivors := proc.Sweep(mark); len(survivors) > 0 {
-			say(s.project.stderr, "warning: these processes could not be ended: %v", survivors)
+			say(a.stderr, "warning: these processes could not be ended: %v", survivors)
 		}
 		stop()
-	})
-	s.onClose(proc.KeepAwake())
-	return mark, nil
+	}, nil
 }
 
 func init() {

@@ -33,7 +33,7 @@ func Default() *Settings {
 		Precheck:     Precheck{SizeGate{Enabled: true, MaxAcCount: 10, MaxDescriptionLength: 3000, MaxBulletPoints: 12}},
 		Sandbox:      Sandbox{Enabled: true},
 		Interaction:  Interaction{Triggers: map[policy.Trigger]Trigger{}},
-		Temporal:     Temporal{Namespace: "default", TaskQueue: "naxos"},
+		Temporal:     Temporal{Namespace: "default", TaskQueue: "naxos", HeartbeatTimeoutSeconds: 20},
 	}
 	s.Routing.LLM.Model = plan.Fast
 	s.Interaction.Defaults.Fallback = policy.FallbackEscalate

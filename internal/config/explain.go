@@ -28,6 +28,9 @@ func (l *Loaded) Explain(workdir string) []Entry {
 	return explain(s, l.written[s])
 }
 
+// Sets reports whether a file or a variable gives a key of the root's settings.
+func (l *Loaded) Sets(key string) bool { return l.written[l.Settings].get(key) != nil }
+
 // Diff lists the settings of a workdir that differ from the defaults.
 func (l *Loaded) Diff(workdir string) []Entry {
 	defaults := map[string]string{}

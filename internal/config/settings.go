@@ -250,7 +250,9 @@ type Temporal struct {
 	Namespace string `json:"namespace" is:"filled" jsonschema:"The Temporal namespace."`
 	TaskQueue string `json:"taskQueue" is:"filled" jsonschema:"The task queue that workers poll."`
 	APIKey    Secret `json:"apiKey,omitempty" jsonschema:"The server's API key."`
-	TLS       struct {
+	// Twenty seconds outlast a server's restart, and are little beside a call.
+	HeartbeatTimeoutSeconds Seconds `json:"heartbeatTimeoutSeconds" min:"2" jsonschema:"How long a worker may go unheard before its steps go to others."`
+	TLS                     struct {
 		Enabled    bool   `json:"enabled" jsonschema:"Connect over TLS."`
 		CAFile     string `json:"caFile,omitempty" jsonschema:"The certificate authority that signed the server's certificate."`
 		CertFile   string `json:"certFile,omitempty" jsonschema:"The client's certificate."`

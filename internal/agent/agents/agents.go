@@ -104,7 +104,7 @@ func locate(s *config.Settings, name string) (config.AgentType, []string, error)
 	switch {
 	case !configured && !isBuiltIn:
 		return kind, nil, fmt.Errorf("unknown agent %q: use one of %s, or define it under \"agents\" in .nax/config.json",
-			name, strings.Join(names(s), ", "))
+			name, strings.Join(Names(s), ", "))
 	case len(argv) == 0 && !isBuiltIn:
 		return kind, nil, fmt.Errorf("agent %q has no program: set agents.%s.command", name, name)
 	case len(argv) == 0:
@@ -122,7 +122,8 @@ func locate(s *config.Settings, name string) (config.AgentType, []string, error)
 	return kind, argv, nil
 }
 
-func names(s *config.Settings) []string {
+// Names gives the built-in and the configured agents, in order.
+func Names(s *config.Settings) []string {
 	all := slices.Collect(maps.Keys(s.Agents))
 	for kind := range builtIns() {
 		all = append(all, string(kind))

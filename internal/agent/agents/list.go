@@ -31,7 +31,7 @@ type Info struct {
 
 // List describes the built-in and the configured agents, by name.
 func List(ctx context.Context, s *config.Settings) []Info {
-	all := names(s)
+	all := Names(s)
 	infos := make([]Info, len(all))
 	var group sync.WaitGroup
 	for i, name := range all {

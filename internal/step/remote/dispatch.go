@@ -52,9 +52,9 @@ func (r *Runner) dispatch(ctx context.Context, e errand) (ending, error) {
 		} else if err != nil {
 			return ending{}, err
 		}
-		o := offer{id: t.id(), queue: e.queue, kind: stepKind, input: encode(ticket{r.base.Remote, t.ref, request}), silence: r.Silence}
+		o := offer{id: t.id(), queue: e.queue, kind: stepKind, input: encode(ticket{r.base.Remote, t.ref, request}), silence: r.silence}
 		if number == 1 && e.preferred != "" {
-			o.queue, o.pickup = ownQueue(e.preferred), r.Silence/6
+			o.queue, o.pickup = ownQueue(e.preferred), r.silence/6
 		}
 		// A start that ctx cut short may have reached the server, so it is followed like any other.
 		if err := r.server.start(ctx, o); err != nil && ctx.Err() == nil {
@@ -91,7 +91,7 @@ func (r *Runner) follow(ctx context.Context, t try, e errand) (ending, error) {
 	queued, taken := context.WithCancel(ctx)
 	defer taken()
 	go func() {
-		for sleep(queued, r.Silence/3); queued.Err() == nil; sleep(queued, r.Silence) {
+		for sleep(queued, r.silence/3); queued.Err() == nil; sleep(queued, r.silence) {
 			r.explainWait(queued, e.agents)
 		}
 	}()
@@ -126,7 +126,7 @@ func (r *Runner) settle(ctx context.Context, end *ending, last state) error {
 		// A worker that has lost only the server stops by itself, and still hands its work in.
 		end.problem = fmt.Sprintf("the worker %s went silent", end.worker)
 		if end.begun {
-			sleep(ctx, min(r.Silence/6, 5*time.Second))
+			sleep(ctx, min(r.silence/6, 5*time.Second))
 		}
 		if err := r.depot.insist(ctx, func() error {
 			refs, err := r.depot.list(ctx, ref)

@@ -11,6 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"naxos/internal/agent"
+	"naxos/internal/agent/agents"
+	"naxos/internal/config"
 	"naxos/internal/oid"
 	"naxos/internal/plain"
 	"naxos/internal/policy"
@@ -96,7 +99,7 @@ func (j *job) work(ctx context.Context) (oid.ID, error) {
 	if asked.Call != nil {
 		call := *asked.Call
 		call.Log, call.Ref = path.Join(folder, path.Base(call.Log)), kept
-		result.Call, err = j.call(ctx, c.local, call, asked.Key)
+		result.Call, err = j.call(ctx, *c.local, call, asked)
 		out.parents = append(out.parents, result.Call.Work.Commit)
 	} else {
 		check := *asked.Check
@@ -125,12 +128,30 @@ func (j *job) work(ctx context.Context) (oid.ID, error) {
 	return parcel, nil
 }
 
-func (j *job) call(ctx context.Context, local *step.Local, call step.Call, k key) (step.CallResult, error) {
+// open gives the agent as the run defines it. Where that names a program that is not here, this machine's definition stands in.
+func (j *job) open(asked *request) (agent.Agent, error) {
+	name, own := asked.Call.Agent, *j.Settings
+	if own.Prices = asked.Prices; asked.Agent == nil {
+		return agents.Open(&own, name)
+	}
+	opened, err := agents.Open(&config.Settings{Agents: map[string]config.Agent{name: *asked.Agent}, Prices: asked.Prices}, name)
+	if _, defined := own.Agents[name]; err != nil && defined {
+		return agents.Open(&own, name)
+	}
+	return opened, err
+}
+
+func (j *job) call(ctx context.Context, local step.Local, call step.Call, asked *request) (step.CallResult, error) {
+	program, err := j.open(asked)
+	if err != nil {
+		return step.CallResult{}, err
+	}
+	local.Agent = func(string) (agent.Agent, error) { return program, nil }
 	worker, session := splitSession(call.Session)
 	if call.Session = session; worker != j.Home.name {
 		call.Session = ""
 	}
-	r := &reporter{key: k, transcript: filepath.Join(local.Logs, call.Log), verdicts: make(chan verdict, 1)}
+	r := &reporter{key: asked.Key, transcript: filepath.Join(local.Logs, call.Log), verdicts: make(chan verdict, 1)}
 	j.setReporter(j.task.id, r)
 	// The first pulse tells whoever finds this try lost that it may have cost something.
 	if j.beat(ctx); ctx.Err() != nil {

@@ -169,7 +169,7 @@ func (l *listener) hear(ctx context.Context, t try, s state) {
 			v := verdict{Question: p.Questions}
 			v.Reply, v.Given = l.observer.Ask(ctx, *p.Question)
 			// If it does not arrive, the call ends as Asked, and the next one gets the answer.
-			_, _ = l.runner.tell(ctx, s.worker, answerKind, encode(answer{t.id(), json.RawMessage(seal(l.runner.key, v))}), l.runner.Silence)
+			_, _ = l.runner.tell(ctx, s.worker, answerKind, encode(answer{t.id(), json.RawMessage(seal(l.runner.key, v))}), l.runner.silence)
 		})
 	}
 	l.heard = pulse{Size: max(p.Size, l.heard.Size), Actions: p.Actions, Questions: p.Questions}

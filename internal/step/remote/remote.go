@@ -13,6 +13,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"naxos/internal/config"
+	"naxos/internal/money"
 	"naxos/internal/oid"
 	"naxos/internal/step"
 )
@@ -33,6 +35,8 @@ const (
 const (
 	rollQueue  = "workers"
 	checkQueue = "checks"
+	// definedQueue is for the agents that a run's settings define, which every worker is expected to have.
+	definedQueue = "agents"
 )
 
 func agentQueue(agent string) string { return "agent/" + agent }
@@ -58,6 +62,9 @@ type request struct {
 	Call  *step.Call  `json:"call,omitempty"`
 	Check *step.Check `json:"check,omitempty"`
 	Key   key         `json:"key"`
+	// Agent is the call's agent, if the run's settings define it. Prices are the run's, as is the limit that they count toward.
+	Agent  *config.Agent          `json:"agent,omitempty"`
+	Prices map[string]money.Price `json:"prices,omitempty"`
 }
 
 func (r request) site() step.Site {

@@ -72,8 +72,8 @@ func (r *Runner) muster(ctx context.Context, agents []string) error {
 			continue
 		}
 		for _, worker := range workers {
-			if worker.Problem != "" && err == nil {
-				r.voice.warn(worker.Name, "the worker %s %s", worker.Name, worker.Problem)
+			if worker.Problem != "" {
+				r.Unfit = append(r.Unfit, fmt.Sprintf("the worker %s %s", worker.Name, worker.Problem))
 			} else {
 				r.Workers, r.Slots = r.Workers+1, r.Slots+worker.Slots
 			}
@@ -101,8 +101,8 @@ func (r *Runner) lack(workers []profile, agents []string) error {
 	}
 	slices.Sort(able)
 	for _, agent := range agents {
-		if !slices.Contains(able, agent) {
-			return fmt.Errorf("no worker has the agent %q (they have: %s): install it on one, or define it in that machine's ~/.nax/config.json, and restart the worker",
+		if _, defined := r.Settings.Agents[agent]; !defined && !slices.Contains(able, agent) {
+			return fmt.Errorf("no worker has the agent %q (they have: %s): install it on one and restart that worker; or define it under \"agents\" in .nax/config.json",
 				agent, cmp.Or(plain.List(slices.Compact(able), 10), "none"))
 		}
 	}
@@ -113,7 +113,7 @@ func (r *Runner) lack(workers []profile, agents []string) error {
 func (r *Runner) explainWait(ctx context.Context, agents []string) {
 	r.rollMu.Lock()
 	defer r.rollMu.Unlock()
-	if time.Since(r.rollCalled) > r.Silence {
+	if time.Since(r.rollCalled) > r.silence {
 		workers, err := r.callRoll(ctx)
 		if err != nil || ctx.Err() != nil {
 			return

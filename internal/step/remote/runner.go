@@ -24,11 +24,9 @@ import (
 // Options say where a Runner sends steps. All are required.
 type Options struct {
 	Address  string
-	Settings config.Temporal
+	Settings *config.Settings
 	// Remote is a git URL. Workers get it without the login that it may hold.
 	Remote string
-	// Silence is how long a worker may go unheard before its steps are given up.
-	Silence time.Duration
 
 	// Local has the repository and the logs, and runs what cannot leave this machine.
 	Local   *step.Local
@@ -45,11 +43,15 @@ type Runner struct {
 	Options
 	// Workers and Slots count what there was at the start.
 	Workers, Slots int
+	// Unfit says of each other worker why it cannot work for this run.
+	Unfit []string
 
-	server *server
-	voice  *voice
-	key    key
-	base   ticket
+	// silence is how long a worker may go unheard before its steps are given up.
+	silence time.Duration
+	server  *server
+	voice   *voice
+	key     key
+	base    ticket
 	*ledger
 
 	rollMu     sync.Mutex
@@ -59,13 +61,13 @@ type Runner struct {
 
 // Open makes sure of the server, the remote and the workers, or says which is missing. The Runner must be closed.
 func Open(ctx context.Context, o Options) (_ *Runner, err error) {
-	r := &Runner{Options: o, voice: &voice{tell: o.Warn}}
+	r := &Runner{Options: o, voice: &voice{tell: o.Warn}, silence: o.Settings.Temporal.HeartbeatTimeoutSeconds.Duration()}
 	if r.key, err = loadKey(filepath.Join(o.Local.Logs, "remote-"+plan.Slug(o.Feature)+".key")); err != nil {
 		return nil, fmt.Errorf("keep a key for the workers: %w", err)
 	}
 	r.ledger = newLedger(depot{o.Local.Repo, o.Local.Mark, o.Remote, r.voice}, r.key.name())
 	r.base = ticket{Remote: withoutLogin(o.Remote), Ref: r.prefix + "base", Commit: o.Base}
-	if r.server, err = connect(ctx, o.Address, o.Settings, "naxos run "+o.Feature, r.voice); err != nil {
+	if r.server, err = connect(ctx, o.Address, o.Settings.Temporal, "naxos run "+o.Feature, r.voice); err != nil {
 		return nil, err
 	}
 	stale, err := r.recall(ctx, o.Open)
@@ -105,9 +107,13 @@ func (r *Runner) Call(ctx context.Context, call step.Call, observer step.Observe
 	worker, _ := splitSession(call.Session)
 	l := r.listen(call, observer)
 	defer l.close()
+	asked, queue := request{Call: &call, Key: r.key, Prices: r.Settings.Prices}, agentQueue(call.Agent)
+	if defined, ok := r.Settings.Agents[call.Agent]; ok {
+		asked.Agent, queue = &defined, definedQueue
+	}
 	end, err := r.dispatch(ctx, errand{
-		name: call.ID, queue: agentQueue(call.Agent), preferred: worker, agents: []string{call.Agent}, listener: l,
-		contents: contents{json: encode(request{Call: &call, Key: r.key}), parents: []oid.ID{call.From.Commit, call.From.Base}},
+		name: call.ID, queue: queue, preferred: worker, agents: []string{call.Agent}, listener: l,
+		contents: contents{json: encode(asked), parents: []oid.ID{call.From.Commit, call.From.Base}},
 	})
 	if err != nil {
 		return step.CallResult{}, err

@@ -1,15 +1,17 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"naxos/internal/agent/agents"
 	"naxos/internal/config"
 	"naxos/internal/git"
 	"naxos/internal/plain"
@@ -19,15 +21,13 @@ import (
 // Worker runs the steps of any Runner on its task queue. All fields are required.
 type Worker struct {
 	Address  string
-	Settings config.Temporal
+	Settings *config.Settings
 	Home     *Home
 	// Slots is how many calls run at once. As many checks run beside them, so neither waits for the other.
 	Slots int
-	// Agents names those that this machine can call.
-	Agents []string
 	// Files is the folder that stands in for the user's checkout, for workspace.copy.
 	Files string
-	// Local gives the runner for a clone.
+	// Local gives the runner for a clone. Each call brings its own agent.
 	Local func(*git.Repo) (*step.Local, error)
 	Say   func(string)
 }
@@ -38,6 +38,8 @@ type shift struct {
 	server        *server
 	voice         *voice
 	calls, checks *semaphore.Weighted
+	// agents names those that this machine can call without being told how.
+	agents []string
 	// leaving ends a while after the worker is told to stop.
 	leaving context.Context
 	busy    sync.WaitGroup
@@ -53,7 +55,7 @@ func (w Worker) Serve(ctx context.Context) (err error) {
 		Worker: w, voice: &voice{tell: w.Say}, clones: map[string]*clone{}, reporters: map[string]*reporter{},
 		calls: semaphore.NewWeighted(int64(w.Slots)), checks: semaphore.NewWeighted(int64(w.Slots)),
 	}
-	if s.server, err = connect(ctx, w.Address, w.Settings, w.Home.name, s.voice); err != nil {
+	if s.server, err = connect(ctx, w.Address, w.Settings.Temporal, w.Home.name, s.voice); err != nil {
 		return err
 	}
 	defer s.server.close()
@@ -63,15 +65,17 @@ func (w Worker) Serve(ctx context.Context) (err error) {
 	s.leaving, leave = linger(ctx, parting)
 	defer leave()
 
-	queues := map[string]*semaphore.Weighted{rollQueue: nil, ownQueue(w.Home.name): nil, checkQueue: s.checks}
-	for _, agent := range w.Agents {
-		queues[agentQueue(agent)] = s.calls
+	queues := map[string]*semaphore.Weighted{rollQueue: nil, ownQueue(w.Home.name): nil, checkQueue: s.checks, definedQueue: s.calls}
+	for _, name := range agents.Names(w.Settings) {
+		if _, err := agents.Open(w.Settings, name); err == nil {
+			s.agents, queues[agentQueue(name)] = append(s.agents, name), s.calls
+		}
 	}
 	for queue, slots := range queues {
 		s.busy.Go(func() { stop(s.poll(ctx, queue, slots)) })
 	}
-	w.Say(fmt.Sprintf("%s is ready on %s at %s, with %s and the agents: %s", w.Home.name, w.Settings.TaskQueue, w.Address,
-		plain.Count(w.Slots, "slot", "slots"), cmp.Or(plain.List(w.Agents, len(w.Agents)), "none")))
+	w.Say(fmt.Sprintf("%s is ready on %s at %s, with %s and the agents: %s", w.Home.name, w.Settings.Temporal.TaskQueue, w.Address,
+		plain.Count(w.Slots, "slot", "slots"), strings.Join(append(slices.Clip(s.agents), "those that a run defines"), ", ")))
 	s.busy.Wait()
 	for _, c := range s.clones {
 		c.close()
@@ -146,7 +150,7 @@ func (s *shift) handle(ctx context.Context, t *task, held *semaphore.Weighted) {
 }
 
 func (s *shift) greet(ctx context.Context, t *task) profile {
-	p := profile{Name: s.Home.name, Slots: s.Slots, Agents: s.Agents}
+	p := profile{Name: s.Home.name, Slots: s.Slots, Agents: s.agents}
 	base, err := decode[ticket](t.input)
 	var c *clone
 	if err == nil {
