@@ -93,6 +93,28 @@ func TestPickTakesOnlyTheCommitsOwnChange(t *testing.T) {
 	}
 }
 
+func TestPickAgreesWithGitsOwnMerge(t *testing.T) {
+	r := newRepo(t)
+	names := rapid.SampledFrom([]string{"a", "b", "c", "a/x", "d/x", "d/y", "e/x", "e/y", "e/y/z"})
+	// No text deletes a file, so that files and folders are also renamed.
+	edits := rapid.MapOfN(names, rapid.SampledFrom([]string{"", "one\n", "two\n", "three\n"}), 0, 3)
+	rapid.Check(t, func(t *rapid.T) {
+		start := map[string]string{"a": "one\n", "d/x": "two\n", "untouched": "four\n"}
+		base := r.commitFiles(t, start)
+		side := func(label string) oid.ID {
+			files := maps.Clone(start)
+			maps.Copy(files, edits.Draw(t, label))
+			maps.DeleteFunc(files, func(_, text string) bool { return text == "" })
+			return r.commitFiles(t, files, base)
+		}
+		onto, work := must(r.TreeOf(side("landed")))(t), side("own")
+		got, want := must(r.Pick(onto, base, work))(t), must(r.pickByMerge(onto, base, work))(t)
+		if !slices.Equal(got.Conflicts, want.Conflicts) || len(want.Conflicts) == 0 && got.Tree != want.Tree {
+			t.Fatalf("got %v, where git gives %v", got, want)
+		}
+	})
+}
+
 func TestAdvance(t *testing.T) {
 	r := newRepo(t)
 	first := r.commitFiles(t, map[string]string{"a": "1"})

@@ -2,6 +2,8 @@ package git
 
 import (
 	"context"
+	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -31,6 +33,46 @@ func (r *Repo) Merge(ours, theirs oid.ID) (Merged, error) {
 
 // Pick applies the change that commit makes to its parent base on top of the tree onto, as a cherry-pick does.
 func (r *Repo) Pick(onto, base, commit oid.ID) (Merged, error) {
+	if tree, err := r.pickApart(onto, base, commit); tree != "" || err != nil {
+		return Merged{Tree: tree}, err
+	}
+	return r.pickByMerge(onto, base, commit)
+}
+
+// pickApart spares the usual pick its process. It gives "" unless the two sides changed different paths and neither
+// deleted a file, for then no rename can join them.
+func (r *Repo) pickApart(onto, base, commit oid.ID) (oid.ID, error) {
+	from, err := r.TreeOf(base)
+	to, toErr := r.TreeOf(commit)
+	if err := errors.Join(err, toErr); err != nil {
+		return "", err
+	}
+	landed, err := r.Diff(from, onto)
+	own, ownErr := r.Diff(from, to)
+	if err := errors.Join(err, ownErr); err != nil {
+		return "", err
+	}
+	changed, edits := map[string]bool{}, map[string]Entry{}
+	for _, c := range slices.Concat(landed, own) {
+		if changed[c.Path] || !c.New.Exists() {
+			return "", nil
+		}
+		changed[c.Path] = true
+	}
+	for file := range changed {
+		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+			if changed[dir] {
+				return "", nil
+			}
+		}
+	}
+	for _, c := range own {
+		edits[c.Path] = c.New
+	}
+	return r.Edit(onto, edits)
+}
+
+func (r *Repo) pickByMerge(onto, base, commit oid.ID) (Merged, error) {
 	// Git before 2.40 cannot be told the merge base, so it is given a commit that has the right one.
 	ours, err := r.Commit(onto, "What has landed", base)
 	if err != nil {

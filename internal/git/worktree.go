@@ -78,45 +78,32 @@ func (w Worktree) Nested() ([]string, error) {
 	return slices.DeleteFunc(split(out), func(path string) bool { return !strings.HasSuffix(path, "/") }), err
 }
 
-// MakePrivate gives the folder a new repository of its own, at head, that borrows the objects of Repo and shares
-// nothing else with it. The files are written directly, as `git clone --shared` would cost more than a story's checks.
-func (w Worktree) MakePrivate(head oid.ID) error {
+// Private gives the files, under .git, that make the folder a repository of its own, at head, which borrows the objects
+// of Repo and shares nothing else with it. `git clone --shared` would cost more than a story's checks.
+func (w Worktree) Private(head oid.ID) (map[string][]byte, error) {
 	who, err := w.Repo.identity()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	name, address, _ := strings.Cut(strings.TrimSuffix(who.author, ">"), " <")
-	config := fmt.Sprintf("[user]\nname = %s\nemail = %s\n[commit]\ngpgsign = false\n[gc]\nauto = 0\n[core]\nexcludesFile = %s\n",
+	config := fmt.Appendf(nil, "[user]\nname = %s\nemail = %s\n[commit]\ngpgsign = false\n[gc]\nauto = 0\n[core]\nexcludesFile = %s\n",
 		strconv.Quote(name), strconv.Quote(address), strconv.Quote(filepath.Join(w.Dir, ".git", "excludes")))
 	const sha1Digits = 40
 	if len(head) > sha1Digits {
-		config += "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+		config = append(config, "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"...)
 	}
-
-	dir := filepath.Join(w.Dir, ".git")
-	for name, text := range map[string]string{
-		"HEAD":                    "ref: refs/heads/work\n",
+	files := map[string][]byte{
+		"HEAD":                    []byte("ref: refs/heads/work\n"),
 		"config":                  config,
-		"refs/heads/work":         string(head) + "\n",
-		"objects/info/alternates": filepath.Join(w.Repo.Dir, "objects") + "\n",
-	} {
-		file := filepath.Join(dir, name)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644))
+		"refs/heads/work":         []byte(head + "\n"),
+		"objects/info/alternates": []byte(filepath.Join(w.Repo.Dir, "objects") + "\n"),
 	}
-	return errors.Join(err,
-		copyWithTime(w.Index, filepath.Join(dir, "index")),
-		copyWithTime(w.Excludes, filepath.Join(dir, "excludes")),
-		copyWithTime(filepath.Join(w.Repo.Dir, "shallow"), filepath.Join(dir, "shallow")))
-}
-
-// copyWithTime copies a file if there is one. Git trusts an index only for files older than the index itself.
-func copyWithTime(from, to string) error {
-	info, err := os.Stat(from)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	for name, from := range map[string]string{"index": w.Index, "excludes": w.Excludes, "shallow": filepath.Join(w.Repo.Dir, "shallow")} {
+		if data, err := os.ReadFile(from); err == nil {
+			files[name] = data
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
 	}
-	data, err := os.ReadFile(from)
-	return errors.Join(err, os.WriteFile(to, data, 0o644), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	return files, nil
 }

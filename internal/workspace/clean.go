@@ -58,6 +58,7 @@ func (w *Workspace) clean(files git.Worktree, tree oid.ID, dir string, submodule
 		}
 		file := path.Join(dir, name)
 		switch {
+		case file == ".git" && files.Dir == w.Dir: // left to makePrivate
 		case !entry.Exists() && (w.extra(file) || found.IsDir() && slices.Contains(warm, name)):
 		case !entry.Exists() && found.IsDir() && slices.ContainsFunc(w.extras.Made, func(made string) bool { return strings.HasPrefix(made, file+"/") }):
 			err = errors.Join(err, w.clean(files, "", file, submodules))

@@ -15,7 +15,6 @@ import (
 
 	"naxos/internal/git"
 	"naxos/internal/oid"
-	"naxos/internal/toolchain"
 )
 
 // Workspace is one folder of a Pool. Only Dir and Temp are for the programs that run in it.
@@ -89,25 +88,6 @@ func (w *Workspace) Fill(ctx context.Context, c Contents) error {
 	}
 	w.tree = c.Tree
 	return nil
-}
-
-func (w *Workspace) makePrivate(head oid.ID) error {
-	var patterns strings.Builder
-	patterns.Write(w.pool.ignores())
-	for _, name := range toolchain.Installed {
-		patterns.WriteString(name + "\n")
-	}
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, "\n", "?")
-	for _, path := range w.extras.Made {
-		patterns.WriteString("/" + literal.Replace(path) + "\n")
-	}
-	if patterns.String() != w.excludes {
-		if err := os.WriteFile(w.files.Excludes, []byte(patterns.String()), 0o600); err != nil {
-			return err
-		}
-		w.excludes = patterns.String()
-	}
-	return w.files.MakePrivate(head)
 }
 
 // ErrGone is returned by Snapshot for a workspace that was deleted while in use.
