@@ -121,10 +121,7 @@ func (d delivery) check(ctx context.Context, p *plan.Plan, commit oid.ID) error 
 	if err != nil {
 		return err
 	}
-	var faults []string
-	for _, problem := range health.Problems {
-		faults = append(faults, problem.Error())
-	}
+	faults := health.Faults
 	if len(health.Red) > 0 {
 		faults = append(faults, "These tests fail: "+plain.List(health.Red, 20)+".")
 	}

@@ -21,7 +21,8 @@ import (
 
 // Health is what the checks say of a commit that stories are to start from, or have led to.
 type Health struct {
-	// Problems keep stories from landing. Each names its fix.
+	// Faults are the checks that fail, with their output. Problems say the same of a base, each with its fix.
+	Faults   []string
 	Problems []error
 	// Red are the failing tests that quality.knownFailures does not name.
 	Red []string
@@ -54,12 +55,12 @@ func (j *Judge) Survey(ctx context.Context, commit oid.ID, workdirs []string) (H
 		health.Untested = health.Untested || untested
 		health.Red = append(health.Red, ids(p.fresh(r.test.Report, func(id string) bool { return !r.tests.red(id) }))...)
 		if r.test.Status == "" && len(r.results) == len(p.suite(tree)) && !untested && !slices.ContainsFunc(r.results, isSetup) {
-			health.Problems = append(health.Problems, fmt.Errorf(
-				"there are tests%s but no command to run them: set quality.commands.test in the settings", p.where()))
+			fault := "there are tests" + p.where() + " but no command to run them: set quality.commands.test in the settings"
+			health.Faults, health.Problems = append(health.Faults, fault), append(health.Problems, errors.New(fault))
 		}
 		for _, f := range p.faults(r, r) {
 			if !untested || !p.bare(tree) || f.Category == string(step.Setup) {
-				health.Problems = append(health.Problems, baseProblem(f, commit))
+				health.Faults, health.Problems = append(health.Faults, withOutput(f)), append(health.Problems, baseProblem(f, commit))
 			}
 		}
 	}
@@ -68,14 +69,17 @@ func (j *Judge) Survey(ctx context.Context, commit oid.ID, workdirs []string) (H
 
 func isSetup(r check.Result) bool { return r.Name == step.Setup }
 
+func withOutput(f policy.Finding) string {
+	return strings.ReplaceAll(f.Message+"\n"+strings.TrimSpace(plain.Clip(f.Detail, 1500)), "\n", "\n  | ")
+}
+
 func baseProblem(f policy.Finding, commit oid.ID) error {
 	fix := fmt.Sprintf("Commit a fix, or change or empty quality.commands.%s, or pass --skip-precheck to have a story turn it green.", f.Category)
 	if f.Category == string(step.Setup) {
 		fix = "Commit a fix, or set workspace.setup to a command that works (\"\" for none)."
 	}
 	return errors.New(strings.Join([]string{
-		fmt.Sprintf("before any story, on a clean copy of %s: %s", commit.Short(), f.Message),
-		"  | " + strings.ReplaceAll(strings.TrimSpace(plain.Clip(f.Detail, 1500)), "\n", "\n  | "),
+		fmt.Sprintf("before any story, on a clean copy of %s: %s", commit.Short(), withOutput(f)),
 		fix,
 		"If it passes in your checkout, it may need an ignored file (workspace.copy), an install (workspace.setup), " +
 			"a submodule that is not checked out, or a place to write (sandbox.writable).",
