@@ -10,57 +10,46 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"go.temporal.io/api/common/v1"
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/taskqueue/v1"
-	"go.temporal.io/api/workflowservice/v1"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/durationpb"
 )
 
-// server is a Temporal server. It is spoken to through its gRPC API, since the SDK's workflow runtime would be
-// loaded by every command, and its worker cannot share slots between queues.
+// server is a Temporal server, as far as standalone activities go.
 type server struct {
-	conn  *grpc.ClientConn
-	api   workflowservice.WorkflowServiceClient
+	endpoint
 	voice *voice
 
 	address, namespace, queue, identity string
 }
 
-func (s *server) close() { _ = s.conn.Close() }
-
 // errUnknown says that the server has no such activity, or none that is still running.
 var errUnknown = errors.New("the Temporal server does not know the step")
 
 // ask makes a request, and waits out a server that is away.
-func ask[In, Out any](ctx context.Context, s *server, method func(context.Context, In, ...grpc.CallOption) (Out, error), in In) (Out, error) {
-	const longPoll = 70 * time.Second // the server answers within a minute
+func (s *server) ask(ctx context.Context, method string, in message) (message, error) {
 	tell := func(err error) {
-		if status.Code(err) == codes.Unavailable {
+		if codeOf(err) == unavailable {
 			s.voice.warn("server", "the Temporal server at %s does not answer; waiting for it", s.address)
-		} else if status.Code(err) != codes.DeadlineExceeded {
-			s.voice.warn("server", "the Temporal server at %s says %q; trying again", s.address, status.Convert(err).Message())
+		} else if codeOf(err) != deadlineExceeded {
+			s.voice.warn("server", "the Temporal server at %s says %q; trying again", s.address, err)
 		}
 	}
-	return persist(ctx, time.Second, tell, func() (Out, error) {
-		timed, cancel := context.WithTimeout(ctx, longPoll)
-		defer cancel()
-		out, err := method(timed, in)
-		switch status.Code(err) {
-		case codes.NotFound:
+	return persist(ctx, time.Second, tell, func() (message, error) {
+		out, err := s.call(ctx, method, in)
+		switch codeOf(err) {
+		case notFound:
 			err = backoff.Permanent(errUnknown)
-		case codes.AlreadyExists, codes.InvalidArgument, codes.FailedPrecondition, codes.Unimplemented, codes.PermissionDenied, codes.Unauthenticated:
+		case alreadyExists, invalidArgument, failedPrecondition, unimplemented, permissionDenied, unauthenticated:
 			err = backoff.Permanent(fmt.Errorf("the Temporal server at %s refuses: %w", s.address, err))
 		}
 		return out, err
 	})
 }
 
-func (s *server) taskQueue(name string) *taskqueue.TaskQueue {
-	return &taskqueue.TaskQueue{Name: s.queue + "/" + name, Kind: enums.TASK_QUEUE_KIND_NORMAL}
+// request begins one of the many requests whose first field is the namespace.
+func (s *server) request() message { return message{}.text(1, s.namespace) }
+
+func (s *server) taskQueue(name string) message {
+	const normal = 1
+	return message{}.text(1, s.queue+"/"+name).number(2, normal)
 }
 
 // payload is JSON, which Temporal's own tools can show.
@@ -76,19 +65,16 @@ func decode[T any](p payload) (v T, err error) {
 	return v, err
 }
 
-func (p payload) wrap() *common.Payloads {
+// wrap gives a Payloads of one, with its metadata and data.
+func (p payload) wrap() message {
 	if p == nil {
 		return nil
 	}
-	return &common.Payloads{Payloads: []*common.Payload{{Metadata: map[string][]byte{"encoding": []byte("json/plain")}, Data: p}}}
+	encoding := message{}.text(1, "encoding").text(2, "json/plain")
+	return message{}.bytes(1, message{}.bytes(1, encoding).bytes(2, p))
 }
 
-func unwrap(all *common.Payloads) payload {
-	if list := all.GetPayloads(); len(list) > 0 {
-		return list[0].GetData()
-	}
-	return nil
-}
+func unwrap(payloads message) payload { return payload(payloads.at(1, 2)) }
 
 // offer is an activity to start.
 type offer struct {
@@ -101,16 +87,20 @@ type offer struct {
 
 func (s *server) start(ctx context.Context, o offer) error {
 	const longest = 365 * 24 * time.Hour // a step has its own timeout, but the server wants one
-	_, err := ask(ctx, s, s.api.StartActivityExecution, &workflowservice.StartActivityExecutionRequest{
-		Namespace: s.namespace, Identity: s.identity, RequestId: rand.Text(),
-		ActivityId: o.id, ActivityType: &common.ActivityType{Name: string(o.kind)}, TaskQueue: s.taskQueue(o.queue), Input: o.input.wrap(),
-		ScheduleToStartTimeout: durationpb.New(cmp.Or(o.pickup, longest)), StartToCloseTimeout: durationpb.New(longest),
-		HeartbeatTimeout: durationpb.New(o.silence),
-		// A retry by the server would spend a call's cap a second time.
-		RetryPolicy:   &common.RetryPolicy{MaximumAttempts: 1},
-		IdReusePolicy: enums.ACTIVITY_ID_REUSE_POLICY_REJECT_DUPLICATE,
-	})
-	if status.Code(err) == codes.AlreadyExists {
+	const rejectDuplicate = 3
+	_, err := s.ask(ctx, "StartActivityExecution", s.request().
+		text(2, s.identity).
+		text(3, rand.Text()).                        // request_id
+		text(4, o.id).                               // activity_id
+		bytes(5, message{}.text(1, string(o.kind))). // activity_type
+		bytes(6, s.taskQueue(o.queue)).
+		duration(8, cmp.Or(o.pickup, longest)). // schedule_to_start_timeout
+		duration(9, longest).                   // start_to_close_timeout
+		duration(10, o.silence).                // heartbeat_timeout
+		bytes(11, message{}.number(4, 1)).      // retry_policy.maximum_attempts: a second would spend a call's cap again
+		bytes(12, o.input.wrap()).
+		number(13, rejectDuplicate)) // id_reuse_policy
+	if codeOf(err) == alreadyExists {
 		return nil
 	}
 	return err
@@ -127,23 +117,24 @@ type state struct {
 
 // watch hands each new state of an activity to see, until the last, which it also gives.
 func (s *server) watch(ctx context.Context, id string, see func(state)) (last state, err error) {
-	request := &workflowservice.DescribeActivityExecutionRequest{
-		Namespace: s.namespace, ActivityId: id, IncludeOutcome: true, IncludeHeartbeatDetails: true,
-	}
+	const running = 1
+	var run, longPollToken []byte
 	for {
-		got, err := ask(ctx, s, s.api.DescribeActivityExecution, request)
+		got, err := s.ask(ctx, "DescribeActivityExecution", s.request().text(2, id).bytes(3, run).bytes(6, longPollToken).
+			number(5, 1). // include_outcome
+			number(7, 1)) // include_heartbeat_details
 		if err != nil {
 			return last, err
 		}
-		info := got.GetInfo()
+		info := got.at(2)
 		if info == nil { // the long poll ran out
 			continue
 		}
-		last = state{info.GetLastWorkerIdentity(), unwrap(info.GetHeartbeatDetails()), unwrap(got.GetOutcome().GetResult())}
-		if see(last); info.GetStatus() != enums.ACTIVITY_EXECUTION_STATUS_RUNNING {
+		last = state{worker: string(info.at(21)), heartbeat: unwrap(info.at(12)), result: unwrap(got.at(4, 1))}
+		if see(last); info.at(4).asNumber() != running {
 			return last, nil
 		}
-		request.RunId, request.LongPollToken = got.GetRunId(), got.GetLongPollToken()
+		run, longPollToken = got.at(1), got.at(5)
 	}
 }
 
@@ -151,19 +142,16 @@ func (s *server) watch(ctx context.Context, id string, see func(state)) (last st
 func (s *server) cancel(id string) bool {
 	ctx, stop := context.WithTimeout(context.Background(), 5*time.Second)
 	defer stop()
-	_, err := ask(ctx, s, s.api.RequestCancelActivityExecution, &workflowservice.RequestCancelActivityExecutionRequest{
-		Namespace: s.namespace, Identity: s.identity, ActivityId: id, RequestId: rand.Text(),
-	})
+	_, err := s.ask(ctx, "RequestCancelActivityExecution", s.request().text(2, id).text(4, s.identity).text(5, rand.Text()))
 	return err == nil || ctx.Err() == nil
 }
 
 // pollers names the workers that have polled a queue in the last few minutes. Some may be gone.
 func (s *server) pollers(ctx context.Context, queue string) (workers []string, err error) {
-	got, err := ask(ctx, s, s.api.DescribeTaskQueue, &workflowservice.DescribeTaskQueueRequest{
-		Namespace: s.namespace, TaskQueue: s.taskQueue(queue), TaskQueueType: enums.TASK_QUEUE_TYPE_ACTIVITY,
-	})
-	for _, poller := range got.GetPollers() {
-		workers = append(workers, poller.GetIdentity())
+	const activities = 2
+	got, err := s.ask(ctx, "DescribeTaskQueue", s.request().bytes(2, s.taskQueue(queue)).number(3, activities))
+	for poller := range got.each(1) {
+		workers = append(workers, string(poller.at(2)))
 	}
 	return workers, err
 }
@@ -179,25 +167,24 @@ type task struct {
 
 // poll waits for a task, and gives nil if none came.
 func (s *server) poll(ctx context.Context, queue string) (*task, error) {
-	got, err := ask(ctx, s, s.api.PollActivityTaskQueue, &workflowservice.PollActivityTaskQueueRequest{
-		Namespace: s.namespace, Identity: s.identity, TaskQueue: s.taskQueue(queue),
-	})
-	if len(got.GetTaskToken()) == 0 {
+	got, err := s.ask(ctx, "PollActivityTaskQueue", s.request().bytes(2, s.taskQueue(queue)).text(3, s.identity))
+	if got.at(1) == nil {
 		return nil, err
 	}
-	return &task{got.GetTaskToken(), got.GetActivityId(), kind(got.GetActivityType().GetName()), unwrap(got.GetInput()), got.GetHeartbeatTimeout().AsDuration()}, nil
+	return &task{token: got.at(1), kind: kind(got.at(5, 1)), id: string(got.at(6)), input: unwrap(got.at(8)), silence: got.at(16).asDuration()}, nil
+}
+
+// report sends a task's heartbeat or its result, whose requests have the same fields.
+func (s *server) report(ctx context.Context, method string, t *task, p payload) (message, error) {
+	return s.ask(ctx, method, message{}.bytes(1, t.token).bytes(2, p.wrap()).text(3, s.identity).text(4, s.namespace))
 }
 
 func (s *server) beat(ctx context.Context, t *task, details payload) (cancelled bool, err error) {
-	got, err := ask(ctx, s, s.api.RecordActivityTaskHeartbeat, &workflowservice.RecordActivityTaskHeartbeatRequest{
-		Namespace: s.namespace, Identity: s.identity, TaskToken: t.token, Details: details.wrap(),
-	})
-	return got.GetCancelRequested(), err
+	got, err := s.report(ctx, "RecordActivityTaskHeartbeat", t, details)
+	return got.at(1).asNumber() != 0, err
 }
 
 func (s *server) complete(ctx context.Context, t *task, result payload) error {
-	_, err := ask(ctx, s, s.api.RespondActivityTaskCompleted, &workflowservice.RespondActivityTaskCompletedRequest{
-		Namespace: s.namespace, Identity: s.identity, TaskToken: t.token, Result: result.wrap(),
-	})
+	_, err := s.report(ctx, "RespondActivityTaskCompleted", t, result)
 	return err
 }
