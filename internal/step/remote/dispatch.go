@@ -28,7 +28,7 @@ type errand struct {
 type ending struct {
 	try    try
 	worker string
-	// reply is nil if none came. parcel holds it.
+	// reply is nil if none came. parcel holds it, unless it came sealed.
 	reply  *reply
 	parcel oid.ID
 	// begun is set if an agent may have started.
@@ -107,7 +107,7 @@ func (r *Runner) follow(ctx context.Context, t try, e errand) (ending, error) {
 	taken()
 	end := ending{try: t, worker: cmp.Or(last.worker, "that had it"), begun: e.listener != nil && e.listener.begun}
 	if err == nil || errors.Is(err, errUnknown) {
-		err = r.settle(patient, &end, last)
+		err = r.settle(patient, &end, last, err != nil)
 	}
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("%w (a worker did not hand in its step; the next run picks it up)", context.Cause(ctx))
@@ -115,34 +115,66 @@ func (r *Runner) follow(ctx context.Context, t try, e errand) (ending, error) {
 	return end, err
 }
 
-// settle reads how a try ended, and fetches the reply if there is one.
-func (r *Runner) settle(ctx context.Context, end *ending, last state) error {
-	ref := end.try.ref
-	if got, err := decode[receipt](last.result); err == nil {
-		if end.parcel = got.Commit; got.Problem != "" {
-			end.problem = fmt.Sprintf("the worker %s %s", end.worker, got.Problem)
+// settle reads how a try ended, and gets the reply if there is one. forgotten is set if the server no longer knows the try.
+func (r *Runner) settle(ctx context.Context, end *ending, last state, forgotten bool) error {
+	got, err := decode[receipt](last.result)
+	switch {
+	case got.Sealed != nil:
+		end.reply, err = unseal[*reply](r.key, payload(got.Sealed))
+		return err
+	case got.Problem != "":
+		end.problem = fmt.Sprintf("the worker %s %s", end.worker, got.Problem)
+		return nil
+	case err == nil:
+		end.parcel = got.Commit
+	case last.worker != "" || end.try.request == "":
+		if end.problem = fmt.Sprintf("the worker %s went silent", end.worker); forgotten {
+			end.problem = "the Temporal server has forgotten a step"
 		}
-	} else if last.worker != "" || end.try.request == "" {
-		// A worker that has lost only the server stops by itself, and still hands its work in.
-		end.problem = fmt.Sprintf("the worker %s went silent", end.worker)
-		if end.begun {
-			sleep(ctx, min(r.silence/6, 5*time.Second))
+		// A worker that has lost only the server stops by itself, and still hands its work in. It has had the time,
+		// unless the server has just come back with no memory.
+		var patience time.Duration
+		if forgotten && end.begun {
+			patience = r.silence
 		}
-		if err := r.depot.insist(ctx, func() error {
-			refs, err := r.depot.list(ctx, ref)
-			end.parcel = refs[ref]
-			return err
-		}); err != nil {
-			return err
-		}
+		end.reply, err = r.collect(ctx, end, patience)
+		return err
 	}
-	if end.parcel == "" || end.parcel == end.try.request {
+	if end.parcel == "" {
 		return nil
 	}
-	known := "--negotiation-tip=" + string(cmp.Or(end.try.request, r.Base))
-	err := r.depot.insist(ctx, func() error { return r.depot.fetch(ctx, ref, known) })
-	if err == nil {
-		end.reply, err = unpack[reply](r.Local.Repo, end.parcel, replyFile)
-	}
+	end.reply, err = r.fetchReply(ctx, end.try, end.parcel)
 	return err
+}
+
+// collect looks on the remote for a reply that Temporal has not told of.
+func (r *Runner) collect(ctx context.Context, end *ending, patience time.Duration) (*reply, error) {
+	seen := end.try.request
+	for began := time.Now(); ; sleep(ctx, r.silence/20) {
+		err := r.depot.insist(ctx, func() error {
+			refs, err := r.depot.list(ctx, end.try.ref)
+			end.parcel = refs[end.try.ref]
+			return err
+		})
+		if err != nil || end.parcel == "" {
+			return nil, err
+		}
+		if end.parcel != seen {
+			if found, err := r.fetchReply(ctx, end.try, end.parcel); err != nil || found != nil {
+				return found, err
+			}
+		}
+		if seen = end.parcel; time.Since(began) >= patience {
+			return nil, nil
+		}
+	}
+}
+
+// fetchReply gives nil if the parcel is still the request.
+func (r *Runner) fetchReply(ctx context.Context, t try, parcel oid.ID) (*reply, error) {
+	known := "--negotiation-tip=" + string(cmp.Or(t.request, r.Base))
+	if err := r.depot.insist(ctx, func() error { return r.depot.fetch(ctx, t.ref, known) }); err != nil {
+		return nil, err
+	}
+	return unpack[reply](r.Local.Repo, parcel, replyFile)
 }

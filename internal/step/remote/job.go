@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -54,9 +55,9 @@ func (j *job) run(ctx context.Context) receipt {
 		j.release = sync.OnceFunc(func() { j.calls.Release(1) })
 		defer j.release()
 	}
-	parcel, err := j.work(ctx)
+	got, err := j.work(ctx)
 	if err == nil || ctx.Err() != nil {
-		return receipt{Commit: parcel}
+		return got
 	}
 	j.Say(fmt.Sprintf("%s failed: %v", path.Base(j.task.id), err))
 	sleep(ctx, j.task.silence/15) // or a broken worker, being the quickest, would get every step
@@ -78,22 +79,22 @@ func (j *job) beat(ctx context.Context) {
 }
 
 // work fetches the request, runs it, and hands in the reply.
-func (j *job) work(ctx context.Context) (oid.ID, error) {
+func (j *job) work(ctx context.Context) (receipt, error) {
 	t, err := decode[ticket](j.task.input)
 	if err != nil {
-		return "", err
+		return receipt{}, err
 	}
 	c, err := j.clone(t)
 	if err != nil {
-		return "", err
+		return receipt{}, err
 	}
 	asked, err := c.receive(ctx, t, j.Files)
 	if err != nil {
-		return "", err
+		return receipt{}, err
 	}
 	folder := path.Join(stepLogs, rand.Text())
 	out := contents{file: replyFile, logs: filepath.Join(c.local.Logs, folder), parents: []oid.ID{t.Commit}}
-	defer func() { _ = os.RemoveAll(out.logs) }()
+	defer func(logs string) { _ = os.RemoveAll(logs) }(out.logs)
 	var result reply
 	kept := "refs/naxos/kept/" + path.Base(t.Ref)
 	if asked.Call != nil {
@@ -108,11 +109,17 @@ func (j *job) work(ctx context.Context) (oid.ID, error) {
 		out.tree = result.Check.Tree
 	}
 	if err != nil {
-		return "", err
+		return receipt{}, err
 	}
 	j.release()
 
+	if logs, short := readLogs(out.logs); short {
+		result.Logs, out.logs = logs, ""
+	}
 	out.json = encode(result)
+	if asked.Check != nil && out.logs == "" && len(out.json) <= shortReply && cmp.Or(out.tree, asked.Check.Tree) == asked.Check.Tree {
+		return receipt{Sealed: json.RawMessage(seal(asked.Key, result))}, nil
+	}
 	parcel, err := pack(c.local.Repo, out)
 	if err == nil {
 		err = c.depot.insist(j.leaving, func() error { return c.depot.push(j.leaving, ifStill(t), string(parcel)+":"+t.Ref) })
@@ -123,9 +130,9 @@ func (j *job) work(ctx context.Context) (oid.ID, error) {
 		j.Say(fmt.Sprintf("%s was not taken; any edits are kept as %s in %s", path.Base(t.Ref), kept, c.local.Repo.Root))
 	}
 	if err != nil {
-		return "", err
+		return receipt{}, err
 	}
-	return parcel, nil
+	return receipt{Commit: parcel}, nil
 }
 
 // open gives the agent as the run defines it. Where that names a program that is not here, this machine's definition stands in.

@@ -3,10 +3,13 @@ package remote
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"naxos/internal/oid"
 )
@@ -26,10 +29,14 @@ type ledger struct {
 	depot  depot
 	prefix string
 
+	// pushing lets one push run at a time, so that the requests that come meanwhile share the next.
+	pushing *semaphore.Weighted
+
 	mu sync.Mutex
-	// open holds the refs that a later run may need, and spent those to delete with the next push.
-	open  map[string]bool
-	spent []string
+	// open holds the refs that a later run may need. The next push makes those in unsent, and deletes those in spent.
+	open   map[string]bool
+	unsent map[string]oid.ID
+	spent  []string
 	// inherited holds the last try of each call that an earlier run left open.
 	inherited map[string]try
 	// losses counts, by story, the calls in a row that lost their worker.
@@ -38,8 +45,8 @@ type ledger struct {
 
 func newLedger(d depot, owner string) *ledger {
 	return &ledger{
-		depot: d, prefix: "refs/naxos/steps/" + owner + "/",
-		open: map[string]bool{}, inherited: map[string]try{}, losses: map[string]int{},
+		depot: d, prefix: "refs/naxos/steps/" + owner + "/", pushing: semaphore.NewWeighted(1),
+		open: map[string]bool{}, unsent: map[string]oid.ID{}, inherited: map[string]try{}, losses: map[string]int{},
 	}
 }
 
@@ -64,38 +71,60 @@ func (l *ledger) recall(ctx context.Context, open []string) (stale []try, err er
 	return stale, nil
 }
 
-func (l *ledger) inherit(call string) (t try, ok bool) {
-	t, ok = l.inherited[call]
-	return t, ok
-}
-
 // post puts a request on the remote, under the ref of a new try.
 func (l *ledger) post(ctx context.Context, name string, number int, request oid.ID) (try, error) {
 	t := try{ref: fmt.Sprintf("%s%s@%d", l.prefix, name, number), number: number, request: request}
 	l.mu.Lock()
-	refspecs := []string{string(request) + ":" + t.ref}
-	for _, ref := range l.spent {
-		refspecs = append(refspecs, ":"+ref)
-	}
-	l.spent, l.open[t.ref] = nil, true
+	l.open[t.ref], l.unsent[t.ref] = true, request
 	l.mu.Unlock()
-	err := l.depot.insist(ctx, func() error {
-		defer func() { refspecs = refspecs[:1] }() // what could not be deleted is left to sweep
-		return l.depot.push(ctx, forced, refspecs...)
-	})
+	err := l.flush(ctx, t)
+	if err != nil {
+		// It may be another's request that the remote refuses. What could not be deleted is left to sweep.
+		err = l.depot.insist(ctx, func() error { return l.depot.push(ctx, forced, string(request)+":"+t.ref) })
+	}
 	if err != nil {
 		l.discard(t)
 	}
 	return t, err
 }
 
+// flush pushes all that waits, unless another push has taken the try along.
+func (l *ledger) flush(ctx context.Context, t try) error {
+	err := l.pushing.Acquire(ctx, 1)
+	if err != nil {
+		return err
+	}
+	defer l.pushing.Release(1)
+	l.mu.Lock()
+	if l.unsent[t.ref] == "" {
+		l.mu.Unlock()
+		return nil
+	}
+	batch := maps.Clone(l.unsent)
+	for _, ref := range l.spent {
+		batch[ref] = ""
+	}
+	l.spent = nil
+	l.mu.Unlock()
+
+	var refspecs []string
+	for ref, commit := range batch {
+		refspecs = append(refspecs, string(commit)+":"+ref)
+	}
+	err = l.depot.push(ctx, forced, refspecs...)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.unsent, func(ref string, _ oid.ID) bool { return ref == t.ref || err == nil && batch[ref] != "" })
+	return err
+}
+
 // discard gives a try up. Once its ref is gone, its worker can no longer hand anything in.
 func (l *ledger) discard(t try) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if delete(l.open, t.ref); t.ref != "" {
-		l.spent = append(l.spent, t.ref)
-	}
+	delete(l.open, t.ref)
+	delete(l.unsent, t.ref)
+	l.spent = append(l.spent, t.ref)
 }
 
 // sweep deletes every ref that is not open.

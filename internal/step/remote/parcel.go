@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"naxos/internal/git"
 	"naxos/internal/oid"
@@ -112,36 +111,4 @@ func unpack[T request | reply](repo *git.Repo, parcel oid.ID, file string) (*T, 
 		return nil, err
 	}
 	return decode[*T](data.Bytes())
-}
-
-// unpackLogs writes the parcel's logs beside stem. It takes only those whose path begins so, which are the step's own.
-func unpackLogs(repo *git.Repo, parcel oid.ID, stem string) error {
-	folder, err := find(repo, parcel, logsFolder)
-	if err != nil {
-		return err
-	}
-	logs, err := repo.Entries(folder)
-	for name, entry := range logs {
-		if !strings.HasPrefix(name, filepath.Base(stem)) || name != filepath.Base(name) {
-			continue
-		}
-		// Whoever follows a transcript sees it go on, since it is not emptied first.
-		file, err := openLog(filepath.Join(filepath.Dir(stem), name), 0)
-		if err != nil {
-			return err
-		}
-		err = getPieces(repo, entry.ID, file)
-		size, seekErr := file.Seek(0, io.SeekCurrent)
-		if err := errors.Join(err, seekErr, file.Truncate(size), file.Close()); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-func openLog(path string, flag int) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|flag, 0o600)
 }

@@ -9,6 +9,7 @@ package remote
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -51,8 +52,10 @@ type ticket struct {
 
 // receipt ends a try.
 type receipt struct {
-	// Commit is the reply. Without one, the step is for another try.
-	Commit oid.ID `json:"commit,omitempty"`
+	// Commit is the reply. A check's that is short and brings no tree comes as Sealed, which spares a push and a fetch.
+	// With neither, the step is for another try.
+	Commit oid.ID          `json:"commit,omitempty"`
+	Sealed json.RawMessage `json:"sealed,omitempty"`
 	// Problem is why, unless the worker was only busy or stopping.
 	Problem string `json:"problem,omitempty"`
 }
@@ -78,6 +81,8 @@ func (r request) site() step.Site {
 type reply struct {
 	Call  step.CallResult  `json:"call,omitzero"`
 	Check step.CheckResult `json:"check,omitzero"`
+	// Logs holds the step's logs by name, unless they are too long, and so in the parcel.
+	Logs map[string][]byte `json:"logs,omitempty"`
 }
 
 // parting is how long a step that has been told to stop gets to hand in its work.
