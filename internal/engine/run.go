@@ -271,7 +271,7 @@ func (f *feature) placeBranch(found oid.ID) error {
 	if found != f.branch.Tip {
 		if err := f.Repo.Advance(f.Branch, found, f.branch.Tip); err != nil {
 			if _, inTheWay := errors.AsType[*git.InTheWayError](err); !inTheWay {
-				err = fmt.Errorf("make the branch %s: %w", f.Branch, err)
+				err = fmt.Errorf("make the branch %s: %w; to use another name, set branchName in the plan", f.Branch, err)
 			}
 			return &PrecheckError{[]error{err}}
 		}

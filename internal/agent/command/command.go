@@ -77,6 +77,12 @@ func readReport(line []byte) (r report, object string) {
 		return r, ""
 	}
 	_ = json.Unmarshal(line, &r)
+	// Scripts often quote the number, and a cost that went uncounted would void the limit.
+	var quoted struct {
+		Cost money.USD `json:"costUsd,string"`
+	}
+	_ = json.Unmarshal(line, &quoted)
+	r.Cost = cmp.Or(r.Cost, quoted.Cost)
 	return r, string(line)
 }
 

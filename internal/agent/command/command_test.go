@@ -35,6 +35,7 @@ func TestOutcomes(t *testing.T) {
 	}{
 		"silence":              {`true`, finished},
 		"cost":                 {`printf 'hi\n{"costUsd": 0.25}\r\n\n'`, agent.Result{Outcome: policy.Finished, Cost: 0.25}},
+		"quoted cost":          {`echo '{"costUsd": "0.25"}'`, agent.Result{Outcome: policy.Finished, Cost: 0.25}},
 		"negative cost":        {`echo '{"costUsd": -3}'`, finished},
 		"infinite cost":        {`echo '{"costUsd": 1e999}'`, finished},
 		"not the last line":    {`echo '{"question": "Which?"}'; echo bye`, finished},
@@ -44,7 +45,7 @@ func TestOutcomes(t *testing.T) {
 		"the whole cap":        {`echo '{"costUsd": 0.999999}'`, agent.Result{Outcome: policy.OutOfBudget, Cost: 0.999999}},
 		"limited":              {`echo slow down; exit 75`, agent.Result{Outcome: policy.Limited, Error: "slow down"}},
 		"crash":                {`echo '{"costUsd": 0.5}'; echo broken >&2; exit 3`, agent.Result{Outcome: policy.Crashed, Error: "exit status 3: broken", Cost: 0.5}},
-		"question, wrong cost": {`echo '{"costUsd": "1", "question": "Which?"}'`, agent.Result{Outcome: policy.Asked, Question: agent.Question{Text: "Which?"}}},
+		"question, wrong cost": {`echo '{"costUsd": "one", "question": "Which?"}'`, agent.Result{Outcome: policy.Asked, Question: agent.Question{Text: "Which?"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
