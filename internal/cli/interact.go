@@ -80,8 +80,8 @@ func showQuestionCommand(a *app) *cobra.Command {
 		}
 		return show(a, q, func(w io.Writer) error {
 			say(w, "%s\n", q.Text())
-			for line := range strings.Lines(q.Metadata.Diff) {
-				say(w, "%s", strings.TrimSuffix(line, "\n"))
+			if q.Metadata.Diff != "" {
+				say(w, "%s", strings.TrimSuffix(plain.Code(q.Metadata.Diff), "\n"))
 			}
 			if q.Phase.Open() {
 				say(w, "\n%s", q.Command())

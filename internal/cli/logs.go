@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -64,7 +62,7 @@ func (p *project) logs(ctx context.Context, o logsOptions) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(p.stdout)
+	out, color := bufio.NewWriterSize(p.stdout, 64<<10), p.color()
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	var last store.Event
@@ -74,14 +72,17 @@ func (p *project) logs(ctx context.Context, o logsOptions) error {
 		}
 		if e.Run != last.Run || e.Feature != last.Feature {
 			heading := fmt.Sprintf("── %s · %s · %s", e.Feature, e.Time.Format(time.DateOnly), e.Run)
-			_, _ = fmt.Fprintln(out, p.color().Paint(view.Faint, strings.TrimSuffix(plain.Line(heading, 200), " ·")))
+			_, _ = fmt.Fprintln(out, color.Paint(view.Faint, strings.TrimSuffix(plain.Line(heading, 200), " ·")))
 		}
 		last = e
-		_, err := fmt.Fprintln(out, view.Line(e, p.color()))
-		if err == nil && o.output && e.Log != "" && e.Kind != store.CallStarted {
-			return p.copyLog(out, e)
+		if _, err := fmt.Fprintln(out, view.Line(e, color)); err != nil || !o.output || e.Log == "" || e.Kind == store.CallStarted {
+			return err
 		}
-		return err
+		r, err := p.newReader(e.Feature)
+		if err != nil {
+			return err
+		}
+		return r.CopyLog(out, e.Log)
 	}
 	if filter.After, err = st.Scan(filter, printEvent); err != nil || !o.follow {
 		return errors.Join(err, out.Flush())
@@ -132,31 +133,6 @@ func (p *project) logFilter(st *store.Store, o logsOptions) (store.Filter, error
 	story, err := status.Find(o.story)
 	filter.Story = story.ID
 	return filter, err
-}
-
-// copyLog prints an event's whole output, cleaned, in bounded memory.
-func (p *project) copyLog(w io.Writer, e store.Event) error {
-	r, err := p.newReader(e.Feature)
-	if err != nil {
-		return err
-	}
-	file, err := r.OpenLog(e.Log)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	for lines := bufio.NewReaderSize(file, 64<<10); err == nil; {
-		var line []byte
-		if line, _, err = lines.ReadLine(); err == nil {
-			_, err = fmt.Fprintln(w, "   ", plain.Text(string(line)))
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // awaitRuns waits until no run of the feature, or of any, is live. Where there has been none, it waits for the first.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -32,6 +33,13 @@ func (o *output) flags(cmd *cobra.Command) {
 	flags.BoolVar(&o.web, "web", false, "also serve the web page, and wait for the answers that are given there")
 	flags.IntVar(&o.port, "port", 0, "with --web, the `port` to listen on (default: any that is free)")
 	flags.StringVar(&o.statusFile, "status-file", "", "keep the status, as JSON, in this `file`")
+}
+
+func (o output) validate() error {
+	if o.port != 0 && !o.web {
+		return errors.New("--port is the page's port: pass it with --web")
+	}
+	return nil
 }
 
 func (o output) level() store.Level {

@@ -97,7 +97,7 @@ func (o runOptions) validate() error {
 	case !o.plan && o.planning.from != "":
 		return errors.New("--from names the spec for --plan: pass both")
 	}
-	return nil
+	return o.output.validate()
 }
 
 func (p *project) run(ctx context.Context, o runOptions) error {

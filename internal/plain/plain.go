@@ -11,12 +11,32 @@ import (
 
 // Text removes escape sequences and control characters, keeping line breaks and tabs.
 func Text(s string) string {
+	if isPlainASCII(s) {
+		return s
+	}
+	return replaceControls(ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")), -1)
+}
+
+// Code is Text for a change that a person is to judge. It marks each control character and removes nothing, since
+// whatever stood inside an escape sequence would land unseen.
+func Code(s string) string { return replaceControls(strings.ReplaceAll(s, "\r\n", "\n"), '\uFFFD') }
+
+func replaceControls(s string, with rune) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return -1
+			return with
 		}
 		return r
-	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
+	}, s)
+}
+
+func isPlainASCII(s string) bool {
+	for i := range len(s) {
+		if c := s[i]; c > '~' || c < ' ' && c != '\n' && c != '\t' {
+			return false
+		}
+	}
+	return true
 }
 
 // Line is Text on one line of at most width columns.

@@ -111,7 +111,7 @@ func (m *model) headline(width int) string {
 		state, tone = "stopping", view.Attention
 	case m.working():
 		if times = view.Lasting(s.DurationMs + since); s.TimeLeftMs != nil && s.Run.Status == store.Running {
-			times += " · about " + view.Lasting(max(*s.TimeLeftMs-since, 1000)) + " left"
+			times += " · about " + view.Lasting(max(*s.TimeLeftMs, 1000)) + " left"
 		}
 	case s.Run.Status == store.Running:
 		state, tone = "waiting for you", view.Attention

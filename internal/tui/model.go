@@ -103,7 +103,7 @@ func (m *model) setStatus(s *view.Status) {
 		}
 	}
 	if _, open := m.question(); !open && m.subject.question != "" {
-		m.subject.question, m.prompt = "", nil
+		m.subject.question = "" // its prompt stays, or the rest of what is being typed would be taken for commands
 		if m.flash == "" {
 			m.flash = "That question is closed."
 		}

@@ -164,7 +164,7 @@ func (p pane) details() ([]line, error) {
 		}
 	}
 	if s.Status != plan.Passed {
-		section("Why it is "+string(s.Status), s.Reason)
+		section("Why", s.Reason)
 	}
 	for _, ground := range s.Proof {
 		section(ground.Label, ground.Items...)
@@ -183,9 +183,9 @@ func (p pane) question() ([]line, error) {
 		}
 	}
 	paragraph(text("", view.Plain, q.Detail))
-	paragraph(text("", view.Faint, q.Guide()))
-	paragraph(text("", view.Plain, q.Metadata.DiffStat))
+	paragraph(text("", view.Faint, q.Metadata.DiffStat))
 	paragraph(diffLines(q.Metadata.Diff))
+	paragraph(text("", view.Faint, q.Guide()))
 	return lines, err
 }
 
@@ -197,9 +197,8 @@ func (p pane) help() (lines []line) {
 		{"tab ← →", "change what this pane shows"},
 		{"pgup pgdn", "scroll it"},
 		{"enter", "answer a question"},
-		{"p", "pause the run, or resume it"},
 		{"s  r", "skip the story, or retry it"},
-		{"x", "abort the run, with everything kept"},
+		{"p  x", "pause or resume the run, or abort it with everything kept"},
 	} {
 		lines = append(lines, line{gutter: p.color.Paint(view.Strong, view.Fit(key[0], 14)), text: key[1]})
 	}
@@ -217,7 +216,7 @@ func text(gutter string, tone view.Tone, raw string) (lines []line) {
 func diffLines(diff string) []line {
 	var lines []line
 	header := false
-	for _, l := range text("", view.Plain, diff) {
+	for _, l := range text("", view.Plain, plain.Code(diff)) {
 		switch starts := func(prefix string) bool { return strings.HasPrefix(l.text, prefix) }; {
 		case starts("diff --git "):
 			header, l.tone = true, view.Strong

@@ -3,14 +3,9 @@ package view
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"naxos/internal/engine"
 	"naxos/internal/plain"
 	"naxos/internal/plan"
 	"naxos/internal/policy"
@@ -63,7 +58,8 @@ func (r *Reader) Story(at StoryStatus) (*Story, error) {
 		Routing: at.routing, History: []Attempt{},
 	}
 	kinds := []store.Kind{
-		store.CallStarted, store.CallEnded, store.Checked, store.Refused, store.Answered, store.Steer, store.StoryNoted, store.StoryPassed,
+		store.CallStarted, store.CallEnded, store.Checked, store.Judged, store.Refused, store.Answered, store.Steer, store.StoryNoted,
+		store.StoryPassed,
 	}
 	events, err := r.Store.Events(store.Filter{Feature: r.Feature, Story: at.ID, Kinds: kinds})
 	if err != nil {
@@ -83,9 +79,13 @@ func (r *Reader) Story(at StoryStatus) (*Story, error) {
 		}
 		return &s.History[len(s.History)-1]
 	}
-	for _, e := range events {
+	for place, e := range events {
 		if e.Kind == store.Checked {
-			current().Checks = append(current().Checks, spanOf(e))
+			span := spanOf(e)
+			if next := slices.IndexFunc(events[place:], func(e store.Event) bool { return e.Kind == store.Judged }); next >= 0 {
+				span.Failed = span.Failed && !excuses(events[place+next])
+			}
+			current().Checks = append(current().Checks, span)
 		}
 		if i := slices.IndexFunc(calls, func(c store.Call) bool { return e.Kind == store.CallStarted && c.ID == e.Ref }); i >= 0 {
 			attempt := current()
@@ -118,43 +118,6 @@ func (r *Reader) Diff(s StoryStatus, limit int) (string, error) {
 		return r.Repo.Patch(s.work.Base, s.work.Commit, limit)
 	}
 	return "", nil
-}
-
-// OpenLog opens the Log of one of the feature's calls or checks. It opens no other file, whatever the name.
-func (r *Reader) OpenLog(log string) (*os.File, error) {
-	name, ok := strings.CutPrefix(filepath.Clean(log), engine.Logs(r.Feature)+"/")
-	if !ok {
-		return nil, fmt.Errorf("%q is not a log of %s: %w", log, r.Feature, fs.ErrNotExist)
-	}
-	return os.OpenInRoot(r.Store.Path(engine.Logs(r.Feature)), name)
-}
-
-// Tail gives the last limit bytes of a Log, cleaned. A log that has not been begun, or is gone, is empty.
-func (r *Reader) Tail(log string, limit int64) (string, error) {
-	file, err := r.OpenLog(log)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return "", err
-	}
-	from := max(info.Size()-limit, 0)
-	data, err := io.ReadAll(io.NewSectionReader(file, from, limit))
-	lines := strings.Split(string(data), "\n")
-	if from > 0 && len(lines) > 2 {
-		lines = lines[1:] // it is cut
-	}
-	for i, line := range lines {
-		// Line by line, so that an escape sequence that is never closed hides no more than that. As on a terminal,
-		// a progress bar leaves only its last state.
-		line = strings.TrimRight(line, "\r")
-		lines[i] = plain.Text(line[strings.LastIndexByte(line, '\r')+1:])
-	}
-	return strings.Join(lines, "\n"), err
 }
 
 // Ground is one thing that let a story land, or that a reader of its commit should know.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,7 @@ const (
 	LandingSpan  SpanKind = "landing" // the wait in the merge queue
 	QuestionSpan SpanKind = "question"
 	PauseSpan    SpanKind = "pause"
+	LimitSpan    SpanKind = "limit" // from a rate or usage limit to the next call
 )
 
 // Timeline gives every agent call, check and wait of the feature's runs, by their start.
@@ -54,7 +56,8 @@ func (r *Reader) Timeline() ([]Span, error) {
 	for _, q := range asked {
 		triggers[q.ID] = q.Metadata.Trigger
 	}
-	// open holds the place of each wait that has not ended: a question's by its id, and a pause's under "".
+	// open holds the place of each wait that has not ended: a question's by its id, and any other by its kind.
+	const pause, limit = string(PauseSpan), string(LimitSpan)
 	open := map[string]int{}
 	begin := func(key string, s Span) {
 		if _, waiting := open[key]; !waiting {
@@ -63,13 +66,15 @@ func (r *Reader) Timeline() ([]Span, error) {
 	}
 	end := func(key string, e store.Event) {
 		if i, waiting := open[key]; waiting {
-			spans[i].End, spans[i].Result = e.Time, e.Message
+			spans[i].End, spans[i].Result = e.Time, cmp.Or(spans[i].Result, e.Message)
 			delete(open, key)
 		}
 	}
+	// unjudged holds the places of each story's checks since it was last judged.
+	unjudged := map[string][]int{}
 	kinds := []store.Kind{
-		store.Checked, store.StoryPassed, store.Refused, store.Asked, store.Answered, store.Withdrawn,
-		store.Pause, store.Resume, store.RunStarted, store.RunEnded,
+		store.Checked, store.Judged, store.StoryPassed, store.Refused, store.Asked, store.Answered, store.Withdrawn,
+		store.Pause, store.Resume, store.AgentLimited, store.CallStarted, store.RunStarted, store.RunEnded,
 	}
 	_, err = r.Store.Scan(store.Filter{Feature: r.Feature, Kinds: kinds}, func(e store.Event) error {
 		switch e.Kind {
@@ -78,9 +83,23 @@ func (r *Reader) Timeline() ([]Span, error) {
 		case store.Answered, store.Withdrawn:
 			end(e.Ref, e)
 		case store.Pause:
-			begin("", Span{Kind: PauseSpan, Run: e.Run, Label: "paused", Start: e.Time})
-		case store.Resume, store.RunStarted, store.RunEnded:
-			end("", e)
+			begin(pause, Span{Kind: PauseSpan, Run: e.Run, Label: "paused", Start: e.Time})
+		case store.Resume:
+			end(pause, e)
+		case store.AgentLimited:
+			begin(limit, Span{Kind: LimitSpan, Run: e.Run, Label: "rate limit", Start: e.Time, Result: e.Message})
+		case store.CallStarted:
+			end(limit, e)
+		case store.RunStarted, store.RunEnded:
+			end(pause, e)
+			end(limit, e)
+		case store.Checked:
+			unjudged[e.Story], spans = append(unjudged[e.Story], len(spans)), append(spans, spanOf(e))
+		case store.Judged:
+			for _, i := range unjudged[e.Story] {
+				spans[i].Failed = spans[i].Failed && !excuses(e)
+			}
+			delete(unjudged, e.Story)
 		default:
 			if !e.Began.IsZero() {
 				spans = append(spans, spanOf(e))
@@ -106,6 +125,12 @@ func (r *Reader) callSpans() ([]Span, error) {
 		}
 	}
 	return spans, err
+}
+
+// excuses reports whether an event is a judgement that found no fault. Checks that failed on the way to it were meant
+// to, as new tests are on the old code, or did not count.
+func excuses(e store.Event) bool {
+	return e.Kind == store.Judged && e.Record != nil && len(e.Record.Judgement.Findings)+len(e.Record.Judgement.Unmet) == 0
 }
 
 // spanOf gives the span that a check's or a landing's event ends.

@@ -197,7 +197,7 @@ func diff(r ask.Request, most int) string {
 	if r.Metadata.Diff == "" {
 		return ""
 	}
-	lines := strings.Split(strings.TrimRight(plain.Text(r.Metadata.Diff), "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(plain.Code(r.Metadata.Diff), "\n"), "\n")
 	if more := len(lines) - most; more > 0 {
 		lines = append(lines[:most], fmt.Sprintf("[… %s; type diff to see all …]", plain.Count(more, "more line", "more lines")))
 	}

@@ -12,7 +12,7 @@ export const address = (path, query) => `/api/${path}?${new URLSearchParams({ fe
 
 async function request(url, options) {
   const response = await fetch(url, options).catch(() => {
-    throw new Error("naxos has stopped serving this page, so it no longer changes. The command naxos serve starts it again.");
+    throw new Error("This page is no longer served, so it does not change. The command naxos serve starts it again.");
   });
   if (!response.ok) throw new Error((await response.text()).trim());
   return response.status === 204 ? undefined : response.json();

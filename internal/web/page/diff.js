@@ -5,6 +5,10 @@ import { empty, h } from "./dom.js";
 // Files past so many lines in all start folded, and are drawn when opened.
 const linesAtOnce = 1500;
 
+// A control character could reorder or hide what a person approves, so it is shown by its number.
+const revealed = (text) =>
+  text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (c) => `<U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}>`);
+
 function parse(text) {
   const files = [];
   let file, before, after;
@@ -40,7 +44,7 @@ function parse(text) {
 export function diff(text) {
   if (!text) return empty("No change yet");
   let shown = 0;
-  return parse(text).map(({ name, lines, added, removed }) => {
+  return parse(revealed(text)).map(({ name, lines, added, removed }) => {
     const open = (shown += lines.length) <= linesAtOnce;
     const body = () => h("pre", { tabindex: 0 }, h("code", {}, lines.map((l) => h(`span.${l.kind}`, { "data-line": l.number }, l.line))));
     const unfold = ({ target }) => target.querySelector("pre") || target.append(body());

@@ -11,13 +11,13 @@ export function figures({ run, progress, cost, iterations, durationMs, timeLeftM
   const counts = { ...progress, "in-progress": inProgress, pending: progress.pending - inProgress - skipped };
   const present = Object.keys(states).filter((state) => counts[state] > 0);
   const share = cost.limit ? cost.spent / cost.limit : 0;
-  const outlook = timeLeftMs === null ? `Started ${moment(run.startedAt)}` : `About ${duration(timeLeftMs)} left`;
+  const outlook = timeLeftMs === null ? `Started ${moment(run.startedAt)}` : `About ${duration(Math.ceil(timeLeftMs / 1000) * 1000)} left`;
   return [
     figure(
       progress.passed.toLocaleString("en"),
       `of ${count(total, "story", "stories")} passed`,
       meter(...present.filter((state) => state !== "pending").map((state) => [counts[state] / total, state])),
-      h("ul.tally", {}, present.map((state) => h("li", {}, icon(state), `${counts[state].toLocaleString("en")} ${states[state].label.toLowerCase()}`))),
+      h("ul.tally", {}, present.map((state) => h("li", {}, icon(state), `${counts[state].toLocaleString("en")} ${state === "paused" ? "waiting for you" : states[state].label.toLowerCase()}`))),
     ),
     figure(
       dollars(cost.spent),

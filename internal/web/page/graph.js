@@ -20,7 +20,7 @@ export function graph(link) {
   const frame = h("div.frame", {}, sheet);
   const viewport = h("div.viewport", {}, frame);
   const nothing = empty("This plan has no stories yet", "Add some to its prd.json, or make them with naxos plan.");
-  const key = legend(["line critical", "Critical path"], ["line", "Depends on"]);
+  const key = legend(["line critical", "Critical path"], ["line", "Needed by"]);
   const bar = h("div.toolbar", {}, key, zoomButtons((by) => rescale(scale * 1.25 ** by), () => rescale(fitting(drawing))));
   const element = h("section.card.graph", { "aria-label": "Dependency graph" }, bar, viewport, nothing);
 

@@ -107,7 +107,8 @@ function form(q, footnote) {
   const choice = (effect, i, option) =>
     h(
       "button.choice",
-      { "data-action": effect.action, "data-first": i === 0 && !option, onclick: () => answer(effect, option) },
+      // The second half of a double click may land on the next question, which has moved up meanwhile.
+      { "data-action": effect.action, "data-first": i === 0 && !option, onclick: ({ detail }) => detail < 2 && answer(effect, option) },
       h("strong", {}, option?.label ?? (effect.action === "input" ? "Answer" : capital(effect.action))),
       h("span", {}, capital(effect.does)),
     );

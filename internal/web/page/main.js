@@ -40,7 +40,7 @@ const views = {
 const [masthead, top, notices] = [h("header.masthead"), h("section.card.figures", { "aria-label": "Summary", hidden: true }), h("div.notices", { "aria-live": "polite" })];
 const [tabs, main] = [h("nav.tabs", { "aria-label": "Views" }), h("main")];
 const body = h("div.body", {}, main);
-document.body.append(h("div.app", {}, masthead, top, notices, tabs, body), toast);
+document.body.append(h("div.app", {}, masthead, top, tabs, notices, body), toast);
 
 // The status, with the time that has passed since it came.
 function present() {

@@ -75,7 +75,7 @@ export function costs(link) {
     update(status, spent) {
       nothing.hidden = !(tables.hidden = spent.total.calls === 0);
       const known = new Map([...status.stories, ...status.closing].map(({ id, title, status }) => [id, { id, title, status }]));
-      const shares = (list) => list.map((item) => ({ ...item, share: +(item.cost / (list[0].cost || 1)).toFixed(3) }));
+      const shares = (list) => list.map((item) => ({ ...item, share: +(item.cost / (spent.total.cost || 1)).toFixed(3) }));
       byStory.update(shares(spent.byStory).map((item) => ({ ...item, story: known.get(item.name) })));
       byTier.update(shares(spent.byTier));
       byModel.update(shares(spent.byModel));
