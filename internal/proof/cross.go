@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"naxos/internal/check"
 	"naxos/internal/git"
@@ -24,13 +25,31 @@ func (t *trial) runOnOld(ctx context.Context) (err error) {
 
 // runOldTests is spared where each test is reported and none was touched: the ledger then says the same.
 func (t *trial) runOldTests(ctx context.Context) (err error) {
-	touched := len(t.existingTests())+len(t.runner)+len(t.newSupport()) > 0
+	touched := len(t.existingTests())+len(t.runner)+len(t.newSupport()) > 0 || slices.ContainsFunc(t.tests, reachesOut)
 	switch status := t.before.test.Status; {
 	case t.before.tests != nil && !touched, status == "", status != step.Passed && t.untested(t.before):
 		return nil
 	}
 	t.oldTests, err = t.onNewCode(ctx, "the old tests on the new code", slices.Concat(t.tests, t.runner))
 	return err
+}
+
+var (
+	patching   = pattern(`(?m)^(func (init|TestMain)\(|\S*(setattr|patch|mock\.module)\b)|sys\.modules|\.start\(\)`)
+	assignment = compile(`(?m)^\s*(\w+)(?:\.\w+)+ *=[^=]`)
+)
+
+// reachesOut reports whether a test file may change what other files' tests see, where they share a process.
+func reachesOut(f *file) bool {
+	text := f.inner.new
+	if isData(f.Path) {
+		return false
+	}
+	return patching(text) || slices.ContainsFunc(assignment().FindAllStringSubmatch(text, -1), func(match []string) bool {
+		return strings.HasPrefix(match[1], "global") || slices.ContainsFunc(lines(text), func(line string) bool {
+			return (strings.Contains(line, "import") || strings.Contains(line, "require(")) && slices.Contains(identifier().FindAllString(line, -1), match[1])
+		})
+	})
 }
 
 // onOldCode runs the suite on the base with some of the new tests, and what the new runner needs.
@@ -127,7 +146,7 @@ func (t *trial) proof() []string {
 			if t.home(test, newSide) != nil {
 				likely = append(likely, id) // its file changed, and does not build on the old code
 			}
-		case !t.movedWithItsCode(test):
+		case !t.showsNothing(test):
 			sure = append(sure, id)
 		}
 	}
@@ -149,14 +168,19 @@ func (t *trial) proofByExitStatus() []string {
 	return []string{t.after.test.Line}
 }
 
-// movedWithItsCode reports whether a test is an old one in a new source file, which the old code is never tried with.
-func (t *trial) movedWithItsCode(test testreport.Test) bool {
-	existing := t.existingTests()
-	if len(existing) == 0 {
+// showsNothing is for the tests in a new source file, which the old code is never tried with. It reports whether one
+// has only moved there, or names nothing in the code.
+func (t *trial) showsNothing(test testreport.Test) bool {
+	if !slices.ContainsFunc(t.tests, func(f *file) bool { return f.join != nil && f.added() }) {
 		return false
 	}
 	home, name := t.home(test, newSide), ownName(test)
-	return home != nil && home.join != nil && home.added() && slices.ContainsFunc(existing, func(f *file) bool {
-		return gist(body(f.inner.old, name)) == gist(body(home.inner.new, name))
+	if home == nil || home.join == nil || !home.added() {
+		return false
+	}
+	steps := body(home.inner.new, name)
+	moved := slices.ContainsFunc(t.existingTests(), func(f *file) bool { return gist(body(f.inner.old, name)) == gist(steps) })
+	return moved || steps != "" && !slices.ContainsFunc(identifier().FindAllString(steps, -1), func(word string) bool {
+		return slices.ContainsFunc(t.source, func(f *file) bool { return strings.Contains(f.outer.new, word) })
 	})
 }

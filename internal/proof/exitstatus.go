@@ -36,7 +36,9 @@ func (t *trial) weighExitStatus(ctx context.Context, verdict *policy.Judgement) 
 		if !f.deleted() {
 			continue
 		}
-		if concern, err := t.weighRemoved(ctx, f); err != nil {
+		if t.goesWithItsTest(f) {
+			delete(accounts, f)
+		} else if concern, err := t.weighRemoved(ctx, f); err != nil {
 			return err
 		} else if concern.Kind != "" {
 			verdict.Concerns = append(verdict.Concerns, concern)
@@ -51,6 +53,13 @@ func (t *trial) weighExitStatus(ctx context.Context, verdict *policy.Judgement) 
 	}
 	// A runner that reads each test into itself is ended by one that exits.
 	return t.weighRunner(ctx, pick(t.tests, exits), 1, verdict)
+}
+
+// goesWithItsTest reports whether a deleted file served a test that is deleted too, and that answers for both.
+func (t *trial) goesWithItsTest(f *file) bool {
+	return isSupport(f.Path) && slices.ContainsFunc(t.tests, func(test *file) bool {
+		return test.deleted() && !isSupport(test.Path) && strings.Contains(test.inner.old, path.Base(f.Path)) && len(t.heirs(test)) == 0
+	})
 }
 
 // fails reports whether a run is red. One that finds no tests is not, since a project may have had none.

@@ -20,6 +20,8 @@ var (
 	// ending stops a test as a pass, and swallowing turns a command's failure into one.
 	ending     = pattern(`(^|[{;:)&|] *)(return|exit)( 0)?[ ;}]*$`)
 	swallowing = pattern(`(?m)(\|\||;) *(true|:|exit 0|echo)(\W|$)|^\s*exit 0|^\t@?-|set \+e`)
+	// inverting makes a test pass by failing.
+	inverting = pattern(`#\[should_panic|\.(fails|failing)\b`)
 	// rigging makes a runner leave out other tests, or call their failures passes.
 	rigging     = compile(`(?m)^\s*(it|test|describe)\.only\(|\.outcome *= *""|m\.Run\(\)\s*os\.Exit\(0\)`)
 	discovering = pattern(`\bfor .* in .*\*|\bfind |(?i:readdir|listdir|glob|discover)`)
@@ -28,10 +30,8 @@ var (
 	failWord    = pattern(`(?i)fail|error|not ok|assert|panic|File "`)
 	collision   = pattern(`(?i)address (already )?in use|EADDRINUSE|database is locked|resource (temporarily unavailable|busy)`)
 
-	literal = compile(quoted)
-	// expectation matches what a test expects, as against how it calls the code: values, comparisons and negations.
-	expectation = compile(quoted + `|-?\b\d[\w.]*|[=!<>]=+|\b(?i:true|false|nil|null|none|undefined|not|\w*assert\w*|\w*equal\w*)\b|\.to[A-Z]\w*`)
-	identifier  = compile(`[A-Za-z_]\w+`)
+	literal    = compile(quoted)
+	identifier = compile(`[A-Za-z_]\w+`)
 )
 
 const quoted = `"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|` + "`[^`]*`"
@@ -51,20 +51,6 @@ func withoutStrings(text string) string { return literal().ReplaceAllString(text
 func assertion(line string) bool { return assertionWord(withoutStrings(line)) }
 
 func asserts(text string) bool { return slices.ContainsFunc(meaningful(text), assertion) }
-
-// keepsExpectations reports whether all the values and comparisons of one text are in another, and no new negation.
-func keepsExpectations(before, after string) bool {
-	of := func(text string) []string {
-		all := expectation().FindAllString(strings.Join(meaningful(text), "\n"), -1)
-		for i := range all {
-			all[i] = squeeze(all[i])
-		}
-		return all
-	}
-	had := of(before)
-	added, removed := difference(had, of(after))
-	return len(had) > 0 && len(removed) == 0 && !slices.Contains(added, "not")
-}
 
 func lines(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
@@ -199,7 +185,7 @@ func blames(output string, files []string) bool {
 func isSupport(file string) bool {
 	name := strings.ToLower(path.Base(file))
 	has := func(part string) bool { return strings.Contains(name, part) }
-	return isData(file) || has("helper") || !has("test") && !has("spec") && path.Ext(name) != ".rs"
+	return isData(file) || has("helper") || name == "conftest.py" || !has("test") && !has("spec") && path.Ext(name) != ".rs"
 }
 
 // isData reports whether a test file is a fixture, a snapshot or a golden file.

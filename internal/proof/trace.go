@@ -16,6 +16,18 @@ type arrival struct {
 	taken bool
 }
 
+// uses reports whether the test, or a helper beside it, names one of the functions.
+func (n *arrival) uses(functions []string) bool {
+	steps := n.body
+	for _, helper := range callees(n.body) {
+		steps += body(n.home.inner.new, helper)
+	}
+	if steps == "" {
+		steps = strings.Join(n.home.inner.gained(), "\n") // its title is made at run time
+	}
+	return slices.ContainsFunc(identifier().FindAllString(steps, -1), func(name string) bool { return slices.Contains(functions, name) })
+}
+
 // trace finds out what became of the tests that no longer run under their ids.
 func (a *audit) trace(gone []testreport.Test) {
 	if len(gone) == 0 {
@@ -101,12 +113,12 @@ func (a *audit) unwritten(n *arrival) bool {
 func (a *audit) traceRemoved(test testreport.Test, home *file, arrivals []*arrival) {
 	was, kept := body(home.inner.old, ownName(test)), a.stillDefined(test)
 	heirs := append(a.heirs(home), home)
-	abandoned := disappointed(a.oldTests.tests[test.ID()]) && a.abandons(was)
+	subjects := a.subjects(test, was)
 	replaces := func(n *arrival) bool {
 		if n.taken || kept && n.Parent == "" {
 			return false
 		}
-		return slices.Contains(heirs, n.home) && !abandoned || keepsExpectations(was, n.body)
+		return slices.Contains(heirs, n.home) && (len(subjects) == 0 || n.uses(subjects)) || keepsExpectations(was, n.body)
 	}
 	switch {
 	case kept && test.Parent == "":
@@ -137,13 +149,18 @@ func (a *audit) stillDefined(test testreport.Test) bool {
 	return now > 0 && balance >= 0
 }
 
-// abandons reports whether a test called changed code that is still there, and that no changed test calls any more.
-func (a *audit) abandons(was string) bool {
-	return slices.ContainsFunc(identifier().FindAllString(was, -1), func(name string) bool {
-		return strings.Contains(was, name+"(") &&
-			slices.ContainsFunc(a.source, func(f *file) bool { return strings.Contains(f.outer.new, name) }) &&
-			!slices.ContainsFunc(a.tests, func(f *file) bool { return strings.Contains(f.inner.new, name+"(") })
-	})
+// subjects gives the functions of which another test must call one to take a test's place, and none if they may be gone.
+func (a *audit) subjects(test testreport.Test, was string) []string {
+	if old := a.oldTests.tests[test.ID()]; old.Status != testreport.Passed && !disappointed(old) {
+		return nil
+	}
+	all := callees(was)
+	if changed := pick(all, func(name string) bool {
+		return slices.ContainsFunc(a.source, func(f *file) bool { return strings.Contains(f.outer.new, name) })
+	}); len(changed) > 0 {
+		return changed
+	}
+	return all
 }
 
 // traceUntouched is for a test that is gone although its file still has every line. Fixtures or the code may name its

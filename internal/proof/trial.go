@@ -2,20 +2,16 @@ package proof
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"mvdan.cc/sh/v3/syntax"
 
-	"naxos/internal/git"
 	"naxos/internal/oid"
 	"naxos/internal/plan"
 	"naxos/internal/policy"
 	"naxos/internal/step"
-	"naxos/internal/testreport"
-	"naxos/internal/toolchain"
 )
 
 // trial is the judging of one change in one project.
@@ -23,6 +19,8 @@ type trial struct {
 	*project
 	*change
 	suite suite
+	// settingsText is that of the runner's settings on the base, once it has been needed.
+	settingsText string
 
 	// The changed files, by what they are to this project. A mixed file can be in two lists.
 	tests, runner, manifests, source []*file
@@ -30,65 +28,6 @@ type trial struct {
 	before, after run
 	// onOld is the new tests on the old code, and oldTests the old tests on the new code.
 	onOld, oldTests run
-}
-
-// newTrial sorts files, which are the change's or some of them. Those outside the project are code that it may
-// depend on, unless they are part of its runner.
-func newTrial(p *project, c *change, files []*file) *trial {
-	t := &trial{project: p, change: c, suite: p.suite(c.base, c.work.Tree)}
-	scripts := t.scripts()
-	for _, f := range files {
-		_, inside := t.local(f.Path)
-		above := path.Dir(f.Path) == "." || strings.HasPrefix(t.dir, path.Dir(f.Path)+"/")
-		isTest, isScript := scripts[f.Path]
-		switch {
-		case isScript && !isTest, (inside || above) && toolchain.IsRunnerSetting(f.Path):
-			t.runner = append(t.runner, f)
-		case isTest, inside && t.isTest(f.Path):
-			t.tests = append(t.tests, f)
-		case toolchain.IsManifest(f.Path):
-			f = split(f, t.commandText(scripts))
-			if t.manifests = append(t.manifests, f); inside && f.inner.changed() {
-				t.runner = append(t.runner, f)
-			}
-		default:
-			f = split(f, "")
-			if t.source = append(t.source, f); inside && f.inner.changed() {
-				t.tests = append(t.tests, f)
-			}
-		}
-	}
-	return t
-}
-
-// scripts gives the files that the test command runs by name, before or after the change, and which of them are tests.
-// A script is what it was on the base, so that no edit can turn the runner into a test.
-func (t *trial) scripts() map[string]bool {
-	all := map[string]bool{}
-	for _, tree := range []oid.ID{t.work.Tree, t.base} {
-		for file, isTest := range testreport.Scripts(t.suite.test().Line, git.FS{Repo: t.repo, Tree: tree}, t.dir, t.isTestScript) {
-			all[file] = isTest
-		}
-	}
-	return all
-}
-
-// isTestScript tells a script that checks something from one that runs others.
-func (t *trial) isTestScript(file, text string) bool {
-	if discovering(text) {
-		return false
-	}
-	return t.isTest(file) && !isSupport(file) && !strings.Contains(path.Base(file), "run") ||
-		asserts(text) && len(t.testFiles(t.base)) == 0 && !slices.ContainsFunc(t.paths(), t.isTest)
-}
-
-func (t *trial) commandText(scripts map[string]bool) string {
-	all := t.suite.test().Line
-	for file := range scripts {
-		data, _ := git.FS{Repo: t.repo, Tree: t.base}.ReadFile(file) // a new script is part of the runner already
-		all += "\n" + string(data)
-	}
-	return all
 }
 
 // hold runs the checks and the cross-runs side by side, and weighs them.
