@@ -85,6 +85,10 @@ func (r Request) Check(a Answer) (Answer, error) {
 		}
 		a.Typed = false
 	}
+	// To give an amount is to approve it.
+	if approval, _ := r.Effect(policy.Approve); approval.Takes == TakesAmount && a.Action == policy.Input && a.Value != "" {
+		a.Action = policy.Approve
+	}
 	effect, offered := r.Effect(a.Action)
 	switch trigger := r.Metadata.Trigger; {
 	case trigger.NeedsPerson() && (a.Via == ViaAuto || a.Action == policy.Continue):

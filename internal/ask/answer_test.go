@@ -50,6 +50,8 @@ func TestCheck(t *testing.T) {
 		{open, ask.Answer{Action: "input"}, refused},
 		{cost, ask.Answer{Action: "approve"}, "approve "},
 		{cost, typed("$45.50"), "approve 45.5"},
+		{cost, ask.Answer{Action: "input", Value: "50"}, "approve 50"},
+		{cost, ask.Answer{Action: "input"}, refused},
 		{cost, typed("more"), refused},
 		{cost, ask.Answer{Action: "approve", Value: "30"}, refused},
 		{cost, ask.Answer{Action: "approve", Value: "Inf"}, refused},

@@ -58,7 +58,7 @@ func (e *Engine) costLimit() (money.USD, error) {
 	}
 	for limit := base; ; {
 		q, asked, err := e.Store.LatestQuestion(e.Feature, costKey(policy.CostExceeded, limit))
-		if !asked || q.Answer == nil || q.Answer.Action != policy.Approve && q.Answer.Action != policy.Input {
+		if !asked || q.Answer == nil || q.Answer.Action != policy.Approve {
 			return limit, err
 		}
 		if amount, err := strconv.ParseFloat(string(q.Answer.Value), 64); err == nil && money.USD(amount) > limit {

@@ -12,6 +12,7 @@ import (
 	"naxos/internal/plain"
 	"naxos/internal/plan"
 	"naxos/internal/policy"
+	"naxos/internal/secret"
 	"naxos/internal/store"
 )
 
@@ -119,7 +120,7 @@ func (e *Engine) Attach(q *ask.Question, work policy.Work) (err error) {
 		return err
 	}
 	q.Metadata.Diff, err = e.Repo.Patch(work.Base, work.Commit, diffLimit)
-	q.Metadata.Diff = e.Redact(q.Metadata.Diff)
+	q.Metadata.Diff = secret.MaskPatch(e.Redact(q.Metadata.Diff))
 	return err
 }
 

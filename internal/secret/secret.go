@@ -29,6 +29,8 @@ func Find(path string, addedLines []string) []Leak {
 	return leaks
 }
 
+const privateKey = "private-key"
+
 // judge tries the surest rules first. The rest are loaded only for a line with something like a key in it.
 func judge(line string, following []string, generated bool) (rule string) {
 	if rule := knownToken(line); rule != "" {
@@ -36,7 +38,7 @@ func judge(line string, following []string, generated bool) (rule string) {
 	}
 	switch {
 	case hasPrivateKey(line, following):
-		return "private-key"
+		return privateKey
 	case hasURLPassword(line):
 		return "password-in-url"
 	case generated || !hasOpaqueWord(line):
