@@ -174,7 +174,7 @@ func pastTense(status plan.Status) string {
 
 // closerReady waits for the whole plan, for the closer before it, and for its own fixes to end in any way.
 func (f *feature) closerReady(closer *story) bool {
-	if len(f.undone) > 0 || closer != f.closers[0] && f.closers[0].status != plan.Passed {
+	if !f.allLanded || len(f.undone) > 0 || closer != f.closers[0] && f.closers[0].status != plan.Passed {
 		return false
 	}
 	return !slices.ContainsFunc(closer.children, func(fix *story) bool { return !fix.ended() })

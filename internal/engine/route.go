@@ -156,6 +156,8 @@ func Rules(settings *config.Settings, s plan.Story) policy.Rules {
 			policy.Verifier:   cmp.Or(settings.TDD.SessionTiers.Verifier, settings.Review.Model),
 			policy.Reviewer:   settings.Review.Model,
 			policy.Planner:    settings.Plan.Model,
+
+			policy.AcceptanceWriter: settings.Acceptance.Model,
 		},
 		Review:    len(settings.Review.Checks) > 0 || slices.ContainsFunc(s.Tags, func(tag string) bool { return strings.EqualFold(tag, "security") }),
 		FixRounds: settings.Acceptance.MaxRetries,
