@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"naxos/internal/agent"
@@ -277,7 +278,8 @@ func (s *story) read(c *call, result step.CallResult) *policy.Call {
 		r.Verdict = policy.ReadVerdict(result.Answer)
 	case s.parent != nil && s.parent.ID == store.AcceptanceID:
 		var answer struct{ Dispute string }
-		if json.Unmarshal(result.Answer, &answer) == nil {
+		text := strings.TrimRight(result.Text, "`\n") // a role that edits has no schema, and so no Answer
+		if json.Unmarshal([]byte(strings.TrimLeft(text[strings.LastIndexByte(text, '\n')+1:], "`")), &answer) == nil {
 			r.Dispute = plain.Clip(answer.Dispute, saidLimit)
 		}
 	}
