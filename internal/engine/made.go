@@ -73,7 +73,7 @@ func newFix(closer *story, number int, owner plan.Story) plan.Story {
 		ID: fmt.Sprintf("AC-FIX-%d", number), Title: "Meet the feature's acceptance criteria", Workdir: owner.Workdir,
 		Description: "The finished feature fails these acceptance tests. Change the code so that it meets their criteria.",
 		// The test that shows the fix is the one that asked for it.
-		Routing: plan.Routing{Complexity: plan.Medium, Strategy: plan.NoTest},
+		Routing: plan.Routing{Complexity: plan.Simple, Strategy: plan.NoTest},
 	}
 	if owner.ID != "" {
 		fix.Title = "Meet the criteria of " + owner.ID

@@ -173,6 +173,11 @@ func (f *feature) configure(s *story) {
 	r.Stage, r.Asks, r.IsTest = cmp.Or(s.row.Stage, r.Stage), f.asks, f.judge.IsTest
 	r.Container = s.Status == plan.Decomposed && slices.ContainsFunc(s.needs, func(need *story) bool { return need.Parent == s.ID })
 	r.Fix = s.parent != nil && closes(s.parent.ID)
+	if r.Stage == policy.StageAcceptance {
+		// The writer starts high on the ladder, and must be able to mend a test that is sent back.
+		r.Ladder = slices.Clone(r.Ladder)
+		r.Ladder[0].Attempts = max(r.Ladder[0].Attempts, 2)
+	}
 	if s.row.Made == nil {
 		r.Oversized = settings.Precheck.StorySizeGate.Oversized(s.Story)
 	}
