@@ -109,6 +109,10 @@ func (r *Runner) follow(ctx context.Context, t try, e errand) (ending, error) {
 	if err == nil || errors.Is(err, errUnknown) {
 		err = r.settle(patient, &end, last, err != nil)
 	}
+	if err == nil && end.reply != nil {
+		// A worker takes out only the secrets that it knows.
+		end.reply, err = decode[*reply](payload(r.Local.Redactor.String(string(encode(end.reply)))))
+	}
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("%w (a worker did not hand in its step; the next run picks it up)", context.Cause(ctx))
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -135,15 +136,15 @@ func (j *job) work(ctx context.Context) (receipt, error) {
 	return receipt{Commit: parcel}, nil
 }
 
-// open gives the agent as the run defines it. Where that names a program that is not here, this machine's definition stands in.
+// open gives the agent as the run defines it. Where that names a program that is not here, this machine's stands in.
 func (j *job) open(asked *request) (agent.Agent, error) {
-	name, own := asked.Call.Agent, *j.Settings
-	if own.Prices = asked.Prices; asked.Agent == nil {
-		return agents.Open(&own, name)
+	name, definitions := asked.Call.Agent, j.Settings.Agents
+	if asked.Agent != nil {
+		definitions = map[string]config.Agent{name: *asked.Agent}
 	}
-	opened, err := agents.Open(&config.Settings{Agents: map[string]config.Agent{name: *asked.Agent}, Prices: asked.Prices}, name)
-	if _, defined := own.Agents[name]; err != nil && defined {
-		return agents.Open(&own, name)
+	opened, err := agents.Open(&config.Settings{Agents: definitions, Prices: asked.Prices}, name)
+	if err != nil && slices.Contains(j.agents, name) {
+		return agents.Open(&config.Settings{Agents: j.Settings.Agents, Prices: asked.Prices}, name)
 	}
 	return opened, err
 }

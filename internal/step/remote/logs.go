@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"naxos/internal/git"
 )
 
 // shortReply is the most that a reply sends through Temporal. Sealed, it stays under the 512 KiB at which servers warn.
@@ -31,9 +29,10 @@ func readLogs(folder string) (logs map[string][]byte, short bool) {
 }
 
 // keepLogs writes the logs that came with a reply beside stem.
-func keepLogs(repo *git.Repo, end ending, stem string) (err error) {
+func (r *Runner) keepLogs(end ending, stem string) (err error) {
+	repo := r.Local.Repo
 	for name, text := range end.reply.Logs {
-		err = errors.Join(err, keepLog(stem, name, func(w io.Writer) error {
+		err = errors.Join(err, r.keepLog(stem, name, func(w io.Writer) error {
 			_, err := w.Write(text)
 			return err
 		}))
@@ -47,13 +46,13 @@ func keepLogs(repo *git.Repo, end ending, stem string) (err error) {
 	}
 	logs, err := repo.Entries(folder)
 	for name, entry := range logs {
-		err = errors.Join(err, keepLog(stem, name, func(w io.Writer) error { return getPieces(repo, entry.ID, w) }))
+		err = errors.Join(err, r.keepLog(stem, name, func(w io.Writer) error { return getPieces(repo, entry.ID, w) }))
 	}
 	return err
 }
 
 // keepLog takes only a name that begins like stem, which is one of the step's own.
-func keepLog(stem, name string, write func(io.Writer) error) error {
+func (r *Runner) keepLog(stem, name string, write func(io.Writer) error) error {
 	if !strings.HasPrefix(name, filepath.Base(stem)) || name != filepath.Base(name) {
 		return nil
 	}
@@ -62,7 +61,8 @@ func keepLog(stem, name string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	err = write(file)
+	redacted := r.Local.Redactor.Writer(file)
+	err = errors.Join(write(redacted), redacted.Close())
 	size, seekErr := file.Seek(0, io.SeekCurrent)
 	return errors.Join(err, seekErr, file.Truncate(size), file.Close())
 }

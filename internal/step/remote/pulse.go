@@ -160,7 +160,7 @@ func (l *listener) hear(ctx context.Context, t try, s state) {
 	l.observer.Progress(agent.Progress{Cost: p.Cost})
 	news := min(max(p.Actions-l.heard.Actions, 0), len(p.Activity))
 	for _, line := range p.Activity[len(p.Activity)-news:] {
-		l.observer.Progress(agent.Progress{Cost: p.Cost, Activity: line})
+		l.observer.Progress(agent.Progress{Cost: p.Cost, Activity: l.runner.Local.Redactor.String(line)})
 	}
 	if p.Question != nil && p.Questions > l.heard.Questions {
 		l.close()
@@ -187,5 +187,5 @@ func (l *listener) write(p pulse) {
 		_, _ = file.WriteString("\n[what is left out here comes when the call ends]\n")
 		news = int64(len(p.Text))
 	}
-	_, _ = file.Write(p.Text[int64(len(p.Text))-news:])
+	_, _ = file.WriteString(l.runner.Local.Redactor.String(string(p.Text[int64(len(p.Text))-news:])))
 }

@@ -163,7 +163,7 @@ func (r *Runner) conclude(call step.Call, end ending) (step.CallResult, error) {
 		err = r.Local.Repo.SetRef(call.Ref, result.Work.Commit)
 	}
 	if err == nil {
-		err = keepLogs(r.Local.Repo, end, strings.TrimSuffix(log, ".log"))
+		err = r.keepLogs(end, strings.TrimSuffix(log, ".log"))
 	}
 	if err == nil {
 		err = errors.Join(os.MkdirAll(filepath.Dir(log), 0o700), os.WriteFile(log+".json", encode(result.Result), 0o600))
@@ -192,7 +192,7 @@ func (r *Runner) Check(ctx context.Context, check step.Check) (step.CheckResult,
 	for i, each := range result.Results {
 		result.Results[i].Log = path.Join(path.Dir(check.Log), path.Base(each.Log))
 	}
-	return result, keepLogs(r.Local.Repo, end, filepath.Join(r.Local.Logs, strings.TrimSuffix(check.Log, ".log")))
+	return result, r.keepLogs(end, filepath.Join(r.Local.Logs, strings.TrimSuffix(check.Log, ".log")))
 }
 
 // joinSession notes in a session which worker has it. Even an agent that keeps no conversation leaves a warm workspace.
