@@ -24,15 +24,18 @@ func start(p *e2etest.Project, args ...string) *background {
 		p.T.Fatal(err)
 	}
 	p.T.Cleanup(func() {
-		if b.ProcessState == nil {
-			_ = b.Process.Signal(os.Interrupt)
-			b.wait()
-		}
-		if p.T.Failed() {
+		if b.stop(); p.T.Failed() {
 			p.T.Logf("naxos %v printed:\n%s", args, &b.output)
 		}
 	})
 	return b
+}
+
+func (b *background) stop() {
+	if b.ProcessState == nil {
+		_ = b.Process.Signal(os.Interrupt)
+		b.wait()
+	}
 }
 
 func (b *background) wait() int {

@@ -40,11 +40,7 @@ func measure(p *e2etest.Project, program string, args ...string) (u usage) {
 			}
 			return u
 		case <-sample:
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			var kibibytes float64
-			_, peak, _ := strings.Cut(string(status), "VmHWM:")
-			_, _ = fmt.Sscan(peak, &kibibytes)
-			u.mebibytes = max(u.mebibytes, kibibytes/1024)
+			u.mebibytes = max(u.mebibytes, peakMebibytes(cmd.Process.Pid))
 		}
 	}
 }

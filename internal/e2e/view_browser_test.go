@@ -122,10 +122,7 @@ func serving(p *e2etest.Project, args ...string) (server *background, address st
 	}
 	_ = input.Close()
 	p.T.Cleanup(func() {
-		if server.ProcessState == nil {
-			_ = server.Process.Signal(os.Interrupt)
-			server.wait()
-		}
+		server.stop()
 		_ = output.Close()
 	})
 	lines := bufio.NewScanner(output)

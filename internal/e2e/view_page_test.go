@@ -128,6 +128,34 @@ func TestThePageShowsAndSteersARun(t *testing.T) {
 	b.holds(`/tests\/A_test.sh.*review-gate by .*web/.test(document.getElementById("story-A").textContent)`)
 	b.holds(`performance.getEntriesByType("resource").every(({ name }) => name.startsWith("data:"))`)
 	inert()
+
+	walkALargeGraph(shop(t, "{}", chain(400)...), b)
+}
+
+func chain(length int) []string {
+	stories := numbered(length)
+	for i := 1; i < length; i++ {
+		stories[i] += fmt.Sprint(":S", i-1)
+	}
+	return stories
+}
+
+// A large graph has cards only near the part in sight, which keys and scrolling move.
+func walkALargeGraph(p *e2etest.Project, b *browser) {
+	_, address := serving(p, "serve")
+	b.do(chromedp.Navigate(address))
+	b.see(`.notices`, "naxos run -f shop")
+	b.see(`.node[data-story=S0]`, "Make S0")
+	b.holds(`document.querySelectorAll(".node").length < 100`)
+	b.do(chromedp.Focus(chromedp.CSS(`.node[data-story=S0]`)))
+	b.press(strings.Repeat(kb.ArrowDown, 15) + kb.Enter)
+	b.see(`.panel h2`, "Make S15")
+	b.do(chromedp.Evaluate[chromedp.Void](`document.querySelector(".viewport").scrollTo(1e6, 1e6)`))
+	b.see(`.node[data-story=S399]`, "Make S399")
+
+	// An edit of the plan shows at once.
+	p.Write(map[string]string{e2etest.PlanFile: e2etest.Plan()})
+	b.see(`.graph .empty`, "no stories yet")
 }
 
 // site makes requests of a page that is being served.
@@ -236,7 +264,7 @@ func TestEveryRouteOfThePageIsGuarded(t *testing.T) {
 	contains(t, p.Must(2, "serve"), "at least 16 characters")
 }
 
-func TestMetricsCountWhatHappened(t *testing.T) {
+func TestMetricsAndTheTimelineTellWhatHappened(t *testing.T) {
 	t.Parallel()
 	// The webhook's receiver is a server of this test that takes nothing.
 	receiver := httptest.NewServer(http.NotFoundHandler())
@@ -245,6 +273,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		"channels": [{"type": "webhook", "url": %q, "callbackPort": 0}]}}`, receiver.URL), "A", "B", "C")
 	p.Write(map[string]string{".nax/features/blog/prd.json": "{"})
 	p.Play("A.implementer", `solve; echo '{"costUsd": 0.25}'`)
+	p.Play("B.implementer.1", `echo '{"retryAfterSeconds": 1}'; exit 75`)
 	p.Play("C.implementer", "tests")
 	p.Must(3, "run", "-f", "shop", "--no-wait")
 	_, address := serving(p, "serve")
@@ -254,6 +283,9 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	s.ask(204, fmt.Sprintf(`POST /api/answer?%s {"id": %q, "action": "approve"}`, token, question))
 	p.Must(3, "run", "-f", "shop", "--no-wait")
 
+	if _, spans := s.ask(200, "GET /api/timeline?"+token); !regexp.MustCompile(`"kind":"limit"[^}]*"end":`).MatchString(spans) {
+		t.Errorf("the timeline has no wait for the rate limit: %s", spans)
+	}
 	_, metrics := s.ask(200, "GET /metrics?"+token)
 	contains(t, metrics,
 		`naxos_questions_total{feature="shop",trigger="review-gate",channel="web",outcome="approve"} 1`+"\n",

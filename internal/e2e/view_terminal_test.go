@@ -125,20 +125,17 @@ const reviewGate = `{"interaction": {"triggers": {"review-gate": true}}}`
 func TestQuestionsAreAnsweredInTheTerminalView(t *testing.T) {
 	t.Parallel()
 	p := shop(t, reviewGate, "A")
+	p.Play("A.implementer.1", `solve; printf '\033]hidden\007\n' >src/A`)
 	p.Play("A.implementer.2", `solve; echo teal >src/A`)
 	c := atConsole(p, 80, 24, e2etest.Binary(), "run")
 	c.see(`shop +waiting for you`, `\? A +Make A +paused +fast +1`, `enter answer`)
-	c.press(keyEnter, `review-gate`, `a Approve +r Reject`)
-	c.press(" ", `\+test -f src/A`)
+	c.press(keyEnter, `review-gate`, `a Approve +r Reject`, `\+\x{fffd}\]hidden`, `\+test -f src/A`)
+	c.press(" ", `Reject: send it back`)
 	c.press("r", `Reason`)
 	c.press("make it teal", `make it teal█`)
 	c.press(keyEnter)
-	until(p, "the second call", func() bool { return len(p.Calls()) == 2 })
-	c.see(`enter answer|Answered`)
-	until(p, "the second question", func() bool { return strings.Contains(p.Must(0, "interact", "list", "--json"), "+teal") })
-	c.see(`waiting for you`)
-	c.press("\t", `enter answer`)
-	c.press(keyEnter, `a Approve`)
+	c.see(`(?s)waiting for you.*reject, by tester.*implementer finished.*May it go on.*enter answer`)
+	c.press(keyEnter, `\+teal`)
 	c.press("a", `Approve: `)
 	c.press(keyEnter)
 	c.ends(0)
@@ -148,6 +145,31 @@ func TestQuestionsAreAnsweredInTheTerminalView(t *testing.T) {
 	prompt, _ := os.ReadFile(p.Stage + "/A.implementer.2.prompt")
 	contains(t, string(prompt), "make it teal")
 	contains(t, p.Must(0, "report"), "tester via cli")
+}
+
+func TestWhatIsTypedForAClosedQuestionSteersNothing(t *testing.T) {
+	t.Parallel()
+	p := shop(t, reviewGate, "A")
+	p.Must(3, "run")
+	c := atConsole(p, 80, 24, e2etest.Binary(), "status", "--watch")
+	c.see(`enter answer`)
+	c.press(keyEnter+"r", `Reason`)
+	p.Must(0, "interact", "respond", onlyQuestion(p, "review-gate"), "--action", "approve")
+	c.see(`A +Make A +pending`)
+	c.press("slow"+keyEnter, `already closed`) // among the stories, s would skip
+	contains(t, p.Must(0, "status"), "○ pending")
+}
+
+func TestTheTerminalViewTakesAPlanOfAnySize(t *testing.T) {
+	t.Parallel()
+	p := shop(t, "{}", chain(1000)...)
+	c := atConsole(p, 80, 24, e2etest.Binary(), "status", "--watch")
+	c.see(`STORY +1 of 1000`)
+	c.press("Gk", `STORY +999 of 1000`, `❯ ○ S998`, `src/S998 is there`)
+	p.Write(map[string]string{e2etest.PlanFile: e2etest.Plan()})
+	c.see(`The plan has no stories yet`)
+	c.press("jGn\t\t" + keyEnter + "q")
+	c.ends(0)
 }
 
 func TestTheTerminalViewSteersARun(t *testing.T) {

@@ -247,7 +247,7 @@ func (m *model) footer(width int) []string {
 		first := s.Questions[0]
 		news = spread(c.Paint(view.Attention, plain.Line("? "+first.Story+" "+first.Summary, width)), m.keys("enter", "answer"), width)
 	case !s.Run.Status.Live():
-		next := s.Next()[0]
+		next := s.Next[0]
 		news = "Next: " + c.Paint(view.Strong, next.Line) + c.Paint(view.Faint, "  # "+next.Does)
 	}
 	if answering {

@@ -106,6 +106,9 @@ func (m *model) pressInList(key string) tea.Cmd {
 	case "r":
 		return perform(story.ID+" starts afresh.", func() error { return c.Retry(story.ID) })
 	case "s":
+		if story.ID == "" {
+			break
+		}
 		m.prompt = &prompt{label: fmt.Sprintf("Skip %s? Its work is kept.", story.ID), field: "Reason", run: func(reason string) tea.Cmd {
 			return perform(story.ID+" is skipped.", func() error { return c.Skip(story.ID, reason) })
 		}}

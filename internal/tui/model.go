@@ -34,13 +34,16 @@ type model struct {
 	ticking        bool
 
 	prompt *prompt
-	// flash is the result of the last command, shown until the next key.
+	// flash is the result of the last command, shown for a moment.
 	flash    string
 	stopping bool
 }
 
 // tick moves the clock on, and brings in an agent's output, of which the store hears nothing.
 type tick struct{}
+
+// faded takes a flash down, as it stands where news and questions do.
+type faded string
 
 // done is the result of a command.
 type done struct {
@@ -58,7 +61,7 @@ func (m *model) Init() tea.Cmd { return nil }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
-	before := m.subject
+	before, flashed := m.subject, m.flash
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		if msg.Width > 0 && msg.Height > 0 { // a terminal that nobody has given a size says zero
@@ -77,6 +80,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if m.flash = m.Color.Paint(view.Good, plain.Line(msg.said, 200)); msg.err != nil {
 			m.flash = m.Color.Paint(view.Bad, plain.Line(msg.err.Error(), 200))
 		}
+	case faded:
+		if m.flash == string(msg) {
+			m.flash = ""
+		}
 	case tea.PasteMsg:
 		if m.prompt != nil {
 			m.prompt.insert(msg.Content)
@@ -87,6 +94,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	if m.subject.story = m.selected().ID; m.subject.shows() != before.shows() {
 		m.content, m.rows, m.scroll, m.stale = content{notice: m.content.notice}, nil, 0, true
+	}
+	if flash := m.flash; flash != flashed && flash != "" {
+		cmd = tea.Batch(cmd, tea.Tick(3*time.Second, func(time.Time) tea.Msg { return faded(flash) }))
 	}
 	return m, tea.Batch(cmd, m.load(), m.pace())
 }

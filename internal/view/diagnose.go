@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,8 +40,6 @@ const evidenceLimit = 1200
 type examination struct {
 	*Reader
 	*Diagnosis
-	// events are the latest run's.
-	events []store.Event
 }
 
 // Diagnose reads the latest run's events, and the histories of the stories that failed.
@@ -50,14 +49,9 @@ func (r *Reader) Diagnose() (*Diagnosis, error) {
 		return nil, err
 	}
 	x := examination{Reader: r, Diagnosis: &Diagnosis{Run: s.Run, Progress: s.Progress, Problems: []Problem{}, status: s}}
-	kinds := []store.Kind{store.CallStarted, store.CallEnded, store.Checked, store.AgentLimited, store.DeliveryFailed}
-	if x.events, err = r.Store.Events(store.Filter{Feature: r.Feature, Run: s.Run.ID, Kinds: kinds}); err != nil {
+	if err := errors.Join(x.stories(), x.waits()); err != nil {
 		return nil, err
 	}
-	if err := x.stories(); err != nil {
-		return nil, err
-	}
-	x.waits()
 	return x.Diagnosis, x.ending()
 }
 
@@ -71,8 +65,13 @@ func (x examination) command(does, format string, words ...string) Command {
 	return command(x.Feature, does, format, words...)
 }
 
-func (x examination) latest(kind store.Kind) (last store.Event, count int) {
-	for _, e := range x.events {
+// events gives the last so many events of these kinds in the latest run. Zero is all, and so is no kind.
+func (x examination) events(most int, kinds ...store.Kind) ([]store.Event, error) {
+	return x.Store.Events(store.Filter{Feature: x.Feature, Run: x.Run.ID, Kinds: kinds, Newest: true, Limit: most})
+}
+
+func latest(events []store.Event, kind store.Kind) (last store.Event, count int) {
+	for _, e := range events {
 		if e.Kind == kind {
 			last, count = e, count+1
 		}
@@ -83,12 +82,17 @@ func (x examination) latest(kind store.Kind) (last store.Event, count int) {
 // ending explains the end of the run, where its stories do not. That goes first.
 func (x examination) ending() error {
 	p := Problem{Kind: string(x.Run.Status), Evidence: []string{x.Run.Reason}, Commands: []Command{x.command("go on", "run")}}
-	_, calls := x.latest(store.CallStarted)
-	red := slices.IndexFunc(x.events, func(e store.Event) bool { return e.Kind == store.Checked && e.Story == "" && spanOf(e).Failed })
+	const recent = 100
+	work, err := x.events(recent, store.CallStarted, store.CallEnded, store.Checked)
+	if err != nil {
+		return err
+	}
+	_, calls := latest(work, store.CallStarted)
+	red := slices.IndexFunc(work, func(e store.Event) bool { return e.Kind == store.Checked && e.Story == "" && spanOf(e).Failed })
 	unfinished := len(having(x.status.Stories, plan.Pending)) > 0
 	switch status := x.Run.Status; {
 	case status == store.Crashed:
-		last, err := x.Store.Events(store.Filter{Feature: x.Feature, Run: x.Run.ID, Newest: true, Limit: 3})
+		last, err := x.events(3)
 		if err != nil {
 			return err
 		}
@@ -108,7 +112,7 @@ func (x examination) ending() error {
 		p.Commands = []Command{x.command("check again, once that is mended", "precheck"), x.command("see the whole output", "logs --run %s --output", x.Run.ID)}
 	case unfinished && !x.overBudget(), !slices.ContainsFunc(x.Problems, func(p Problem) bool { return p.Story != "" || p.Kind == "cost-limit" }):
 		p.Kind, p.Summary, p.Advice = "stopped", "The last run ended before the feature was done.", denial(x.Run.Reason)
-		if last, _ := x.latest(store.CallEnded); last.Level == store.Warn {
+		if last, _ := latest(work, store.CallEnded); last.Level == store.Warn {
 			p.Evidence = append(p.Evidence, Line(last, false))
 		}
 	default:
@@ -126,7 +130,7 @@ func (x examination) overBudget() bool {
 	})
 }
 
-func (x examination) waits() {
+func (x examination) waits() error {
 	if x.overBudget() {
 		x.add(Problem{
 			Kind: "cost-limit", Summary: "The cost limit is reached.", Evidence: []string{x.status.Cost.String() + " is spent."},
@@ -141,18 +145,20 @@ func (x examination) waits() {
 			Commands: []Command{{"naxos interact show " + q.ID, "read it in full"}, {q.Command(), "answer it"}},
 		})
 	}
-	if last, count := x.latest(store.DeliveryFailed); count > 0 {
+	delays, err := x.events(0, store.DeliveryFailed, store.AgentLimited)
+	if last, count := latest(delays, store.DeliveryFailed); count > 0 {
 		x.add(Problem{
 			Kind: "delivery", Summary: "A channel failed to take a message, " + plain.Count(count, "time.", "times."), Evidence: []string{Line(last, false)},
 			Advice: "Check its settings under interaction.channels. `naxos interact` answers questions without it.",
 		})
 	}
-	if last, count := x.latest(store.AgentLimited); count > 0 && x.Run.Status != store.Completed {
+	if last, count := latest(delays, store.AgentLimited); count > 0 && x.Run.Status != store.Completed {
 		x.add(Problem{
 			Kind: "rate-limit", Summary: "Calls waited for a rate or usage limit, " + plain.Count(count, "time.", "times."), Evidence: []string{Line(last, false)},
 			Advice: "That costs no attempt. A lower --parallel, or agent.fallback, shortens the waits.",
 		})
 	}
+	return err
 }
 
 func (x examination) stories() error {
@@ -254,7 +260,7 @@ func (d *Diagnosis) Text(color Color) string {
 	p.line("%s: %s, %s", p.Paint(Strong, plain.Line(d.Run.Feature, idWidth)), p.runStatus(d.Run.Status), d.Progress)
 	if len(d.Problems) == 0 {
 		p.line("Nothing has gone wrong.\n")
-		p.commands("Next:", d.status.Next())
+		p.commands("Next:", d.status.Next)
 	}
 	for _, problem := range d.Problems {
 		p.gap()

@@ -32,8 +32,7 @@ func shellWord(text string) string {
 	return quoted
 }
 
-// Next gives what to type next, the likeliest first.
-func (s *Status) Next() []Command {
+func (s *Status) next() []Command {
 	var next []Command
 	add := func(does, format string, words ...string) {
 		next = append(next, command(s.Run.Feature, does, format, words...))
@@ -41,7 +40,7 @@ func (s *Status) Next() []Command {
 	all := s.All()
 	skipped := slices.IndexFunc(all, func(story StoryStatus) bool { return story.Status == plan.Skipped && !story.Planned })
 	open := slices.ContainsFunc(all, func(story StoryStatus) bool { return story.Status == plan.Pending || story.Status == plan.Paused })
-	failed := len(having(all, plan.Failed)) > 0
+	failed := slices.ContainsFunc(all, func(story StoryStatus) bool { return story.Status == plan.Failed })
 	if len(s.Questions) > 0 {
 		add("read the questions", "interact list")
 	}

@@ -30,6 +30,7 @@ type Reader struct {
 	file     planFile
 	steering steering
 	pace     pace
+	track    track
 	// history is what the branch said when it was at tip.
 	tip     oid.ID
 	history land.History

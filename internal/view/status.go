@@ -37,6 +37,8 @@ type Status struct {
 	CriticalPath []string `json:"criticalPath"`
 	// TimeLeftMs is an estimate from the stories that the live run has landed, and nil until there is one.
 	TimeLeftMs *int64 `json:"timeLeftMs"`
+	// Next is what to type next, in order. It is never empty.
+	Next []Command `json:"next"`
 }
 
 // RunStatus is the feature's latest run.
@@ -158,7 +160,7 @@ func (r *Reader) Status() (*Status, error) {
 		return nil, err
 	}
 	s.count()
-	s.CriticalPath = criticalPath(s.Stories)
+	s.CriticalPath, s.Next = criticalPath(s.Stories), s.next()
 	if !run.Status.Live() {
 		return s, nil
 	}

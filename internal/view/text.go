@@ -169,7 +169,7 @@ func (p *page) loose(s *Status) {
 	}
 	p.more(len(s.Questions))
 	p.gap()
-	p.commands("Next:", s.Next())
+	p.commands("Next:", s.Next)
 }
 
 func (p *page) more(count int) {

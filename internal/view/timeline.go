@@ -1,9 +1,10 @@
 package view
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"naxos/internal/money"
@@ -44,71 +45,98 @@ const (
 
 // Timeline gives every agent call, check and wait of the feature's runs, by their start.
 func (r *Reader) Timeline() ([]Span, error) {
-	spans, err := r.callSpans()
-	if err != nil {
+	r.track.Lock()
+	defer r.track.Unlock()
+	eventsErr := r.track.catchUp(r.Store, r.Feature)
+	calls, callsErr := r.callSpans()
+	asked, askedErr := r.Store.Questions(r.Feature)
+	if err := errors.Join(eventsErr, callsErr, askedErr); err != nil {
 		return nil, err
 	}
-	asked, err := r.Store.Questions(r.Feature)
-	if err != nil {
-		return nil, err
-	}
-	triggers := make(map[string]policy.Trigger, len(asked))
 	for _, q := range asked {
-		triggers[q.ID] = q.Metadata.Trigger
-	}
-	// open holds the place of each wait that has not ended: a question's by its id, and any other by its kind.
-	const pause, limit = string(PauseSpan), string(LimitSpan)
-	open := map[string]int{}
-	begin := func(key string, s Span) {
-		if _, waiting := open[key]; !waiting {
-			open[key], spans = len(spans), append(spans, s)
+		if i, known := r.track.questions[q.ID]; known {
+			r.track.spans[i].Label = string(q.Metadata.Trigger)
 		}
 	}
-	end := func(key string, e store.Event) {
-		if i, waiting := open[key]; waiting {
-			spans[i].End, spans[i].Result = e.Time, cmp.Or(spans[i].Result, e.Message)
-			delete(open, key)
-		}
+	spans := append(calls, r.track.spans...)
+	slices.SortStableFunc(spans, func(a, b Span) int { return a.Start.Compare(b.Start) })
+	return spans, nil
+}
+
+// track holds the spans that events tell of, so that a page which follows a long run reads each event once.
+type track struct {
+	sync.Mutex
+	cursor int64
+	spans  []Span
+	// These hold places in spans: of each question, of the pause and the limit that have not ended, and of each story's
+	// checks since it was last judged.
+	questions map[string]int
+	waits     map[SpanKind]int
+	unjudged  map[string][]int
+}
+
+func (t *track) catchUp(st *store.Store, feature string) (err error) {
+	if t.questions == nil {
+		t.questions, t.waits, t.unjudged = map[string]int{}, map[SpanKind]int{}, map[string][]int{}
 	}
-	// unjudged holds the places of each story's checks since it was last judged.
-	unjudged := map[string][]int{}
 	kinds := []store.Kind{
 		store.Checked, store.Judged, store.StoryPassed, store.Refused, store.Asked, store.Answered, store.Withdrawn,
 		store.Pause, store.Resume, store.AgentLimited, store.CallStarted, store.RunStarted, store.RunEnded,
 	}
-	_, err = r.Store.Scan(store.Filter{Feature: r.Feature, Kinds: kinds}, func(e store.Event) error {
-		switch e.Kind {
-		case store.Asked:
-			begin(e.Ref, Span{Kind: QuestionSpan, Run: e.Run, Story: e.Story, Label: string(triggers[e.Ref]), Start: e.Time})
-		case store.Answered, store.Withdrawn:
-			end(e.Ref, e)
-		case store.Pause:
-			begin(pause, Span{Kind: PauseSpan, Run: e.Run, Label: "paused", Start: e.Time})
-		case store.Resume:
-			end(pause, e)
-		case store.AgentLimited:
-			begin(limit, Span{Kind: LimitSpan, Run: e.Run, Label: "rate limit", Start: e.Time, Result: e.Message})
-		case store.CallStarted:
-			end(limit, e)
-		case store.RunStarted, store.RunEnded:
-			end(pause, e)
-			end(limit, e)
-		case store.Checked:
-			unjudged[e.Story], spans = append(unjudged[e.Story], len(spans)), append(spans, spanOf(e))
-		case store.Judged:
-			for _, i := range unjudged[e.Story] {
-				spans[i].Failed = spans[i].Failed && !excuses(e)
-			}
-			delete(unjudged, e.Story)
-		default:
-			if !e.Began.IsZero() {
-				spans = append(spans, spanOf(e))
-			}
+	t.cursor, err = st.Scan(store.Filter{Feature: feature, Kinds: kinds, After: t.cursor}, t.take)
+	return err
+}
+
+func (t *track) take(e store.Event) error {
+	switch e.Kind {
+	case store.Asked:
+		t.questions[e.Ref] = t.add(Span{Kind: QuestionSpan, Run: e.Run, Story: e.Story, Start: e.Time})
+	case store.Answered, store.Withdrawn:
+		if i, known := t.questions[e.Ref]; known {
+			t.spans[i].End, t.spans[i].Result = e.Time, e.Message
 		}
-		return nil
-	})
-	slices.SortStableFunc(spans, func(a, b Span) int { return a.Start.Compare(b.Start) })
-	return spans, err
+	case store.Pause:
+		t.begin(PauseSpan, "paused", e)
+	case store.Resume:
+		t.end(PauseSpan, e)
+	case store.AgentLimited:
+		t.begin(LimitSpan, "rate limit", e)
+	case store.CallStarted:
+		t.end(LimitSpan, e)
+	case store.RunStarted, store.RunEnded:
+		t.end(PauseSpan, e)
+		t.end(LimitSpan, e)
+	case store.Checked:
+		t.unjudged[e.Story] = append(t.unjudged[e.Story], t.add(spanOf(e)))
+	case store.Judged:
+		for _, i := range t.unjudged[e.Story] {
+			t.spans[i].Failed = t.spans[i].Failed && !excuses(e)
+		}
+		delete(t.unjudged, e.Story)
+	default:
+		if !e.Began.IsZero() {
+			t.add(spanOf(e))
+		}
+	}
+	return nil
+}
+
+func (t *track) add(s Span) (place int) {
+	t.spans = append(t.spans, s)
+	return len(t.spans) - 1
+}
+
+func (t *track) begin(kind SpanKind, label string, e store.Event) {
+	if _, waiting := t.waits[kind]; !waiting {
+		t.waits[kind] = t.add(Span{Kind: kind, Run: e.Run, Label: label, Start: e.Time, Result: e.Message})
+	}
+}
+
+func (t *track) end(kind SpanKind, e store.Event) {
+	if i, waiting := t.waits[kind]; waiting {
+		t.spans[i].End = e.Time
+		delete(t.waits, kind)
+	}
 }
 
 func (r *Reader) callSpans() ([]Span, error) {

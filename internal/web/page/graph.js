@@ -11,10 +11,13 @@ const across = { layer: card.width + 56, place: card.height + 22 };
 const down = { layer: card.height + 44, place: card.width + 20 };
 // A graph is shrunk to fit only as far as its text stays legible.
 const legible = 0.72;
+// Past so many stories, only those near the part in sight have a card.
+const cardsAtOnce = 150;
 
 /** Gives the graph's element, and update to call with the status. link gives the address of a story. */
 export function graph(link) {
-  const lines = svg("svg", { class: "links", "aria-hidden": "true" });
+  const [allLines, markedLines] = [svg("g"), svg("g")];
+  const lines = svg("svg", { class: "links", "aria-hidden": "true" }, allLines, markedLines);
   const cards = h("div");
   const sheet = h("div.sheet", {}, lines, cards);
   const frame = h("div.frame", {}, sheet);
@@ -24,7 +27,7 @@ export function graph(link) {
   const bar = h("div.toolbar", {}, key, zoomButtons((by) => rescale(scale * 1.25 ** by), () => rescale(fitting(drawing))));
   const element = h("section.card.graph", { "aria-label": "Dependency graph" }, bar, viewport, nothing);
 
-  let shape, layout, drawing, latest, scale, zoomed, selected;
+  let shape, layout, drawing, latest, scale, zoomed, selected, room;
   const place = keyed(cards, (story) => story.id, (story) => h("a.node", { href: link(story.id), draggable: "false" }), drawCard);
   const fitting = ({ width, height }) => Math.min(1, viewport.clientWidth / width, (viewport.clientHeight - 2) / height);
 
@@ -41,17 +44,25 @@ export function graph(link) {
     ]);
   }
 
+  // The story that has the focus, or is about to, keeps its card.
+  function drawCards(focused = document.activeElement?.dataset.story) {
+    const { scrollLeft, scrollTop, clientWidth, clientHeight } = viewport;
+    const near = (at, from, size) => Math.abs(at * scale - from - size / 2) < size;
+    const wanted = ({ id }) => id === focused || (near(drawing.places.get(id).x, scrollLeft, clientWidth) && near(drawing.places.get(id).y, scrollTop, clientHeight));
+    return place(latest.stories.length > cardsAtOnce ? latest.stories.filter(wanted) : latest.stories);
+  }
+
   function draw() {
-    const { stories, critical } = latest;
-    place(stories);
+    const { critical } = latest;
+    drawCards();
     const onPath = ({ from, to }) => critical.has(from) && critical.get(from) + 1 === critical.get(to);
-    const path = (kind, links) => svg("path", { class: kind, d: links.map(({ d }) => d).join("") });
-    put(
-      lines,
-      path("link", drawing.links.filter((l) => !onPath(l))),
-      path("link near", drawing.links.filter((l) => l.from === selected || l.to === selected)),
-      path("link critical", drawing.links.filter(onPath)),
-    );
+    const path = (kind, links) => svg("path", { class: kind, d: links.map(drawing.trace).join("") });
+    const arrangement = [shape, drawing.width, drawing.height];
+    paint(allLines, arrangement, () => path("link", layout.links));
+    paint(markedLines, [arrangement, selected, [...critical.keys()]], () => [
+      path("link near", layout.links.filter((l) => l.from === selected || l.to === selected)),
+      path("link critical", layout.links.filter(onPath)),
+    ]);
   }
 
   function rescale(to, byUser = true) {
@@ -60,7 +71,9 @@ export function graph(link) {
     zoomed = byUser;
     Object.assign(sheet.style, { width: `${drawing.width}px`, height: `${drawing.height}px`, scale });
     Object.assign(frame.style, { width: `${Math.floor(drawing.width * scale)}px`, height: `${Math.floor(drawing.height * scale)}px` });
-    if (byUser) centreOn(...centre);
+    if (!byUser) return;
+    centreOn(...centre);
+    drawCards();
   }
 
   const centreOn = (x, y) => viewport.scrollTo(x * scale - viewport.clientWidth / 2, y * scale - viewport.clientHeight / 2);
@@ -68,7 +81,9 @@ export function graph(link) {
   // Takes the direction that shows the graph largest. A large graph opens where the work is.
   function arrange() {
     if (!latest?.stories.length || !viewport.clientWidth) return;
-    const first = !drawing;
+    const [first, size] = [!drawing, `${element.offsetWidth}x${element.offsetHeight}`];
+    if (!first && size === room) return;
+    room = size;
     const [wide, tall] = [across, down].map((steps) => measure(layout, steps, viewport.clientWidth));
     drawing = fitting(wide) >= Math.max(legible, fitting(tall)) || wide.width < tall.width ? wide : tall;
     rescale(zoomed ? scale : Math.max(legible, fitting(drawing)), zoomed === true);
@@ -80,7 +95,11 @@ export function graph(link) {
 
   new ResizeObserver(() => requestAnimationFrame(arrange)).observe(element);
   drag(viewport);
-  cards.addEventListener("keydown", (event) => step(event, drawing.places, place(latest.stories)));
+  viewport.addEventListener("scroll", () => drawing && drawCards());
+  cards.addEventListener("keydown", (event) => {
+    const id = step(event, drawing.places);
+    if (id !== undefined) drawCards(id).get(id).focus();
+  });
 
   function update({ criticalPath, ...status }, chosen) {
     const stories = [...status.stories, ...status.closing];
@@ -99,7 +118,7 @@ export function graph(link) {
 }
 
 // Turns a layout into pixels. Stories with no link go in a grid beneath the rest.
-function measure({ placed, links, depth, breadth, loose }, steps, room) {
+function measure({ placed, depth, breadth, loose }, steps, room) {
   const sideways = steps === across;
   const [length, girth] = sideways ? [card.width, card.height] : [card.height, card.width];
   const point = (along, aside) => (sideways ? [along, aside] : [aside, along]).map((n) => Math.round(n + margin));
@@ -121,7 +140,7 @@ function measure({ placed, links, depth, breadth, loose }, steps, room) {
     [width, height] = [Math.max(width, x + card.width), y + card.height];
   });
 
-  const trace = ({ from, to, through }) => {
+  const trace = ({ through }) => {
     let d = `M${point(start(through[0]) + length, middle(through[0]))}`;
     for (let i = 1; i < through.length; i++) {
       const [a, b] = [through[i - 1], through[i]];
@@ -130,9 +149,9 @@ function measure({ placed, links, depth, breadth, loose }, steps, room) {
       d += `L${point(start(b) + (i < through.length - 1 ? length : -1), middle(b))}`;
     }
     const [tip, at] = [start(through.at(-1)) - 1, middle(through.at(-1))];
-    return { from, to, d: `${d}M${point(tip - 5, at - 4)}L${point(tip, at)}L${point(tip - 5, at + 4)}` };
+    return `${d}M${point(tip - 5, at - 4)}L${point(tip, at)}L${point(tip - 5, at + 4)}`;
   };
-  return { places, links: links.map(trace), width: width + margin, height: height + margin };
+  return { places, trace, width: width + margin, height: height + margin };
 }
 
 function drag(viewport) {
@@ -146,7 +165,7 @@ function drag(viewport) {
 }
 
 // An arrow key moves to the nearest story in its direction.
-function step(event, places, nodes) {
+function step(event, places) {
   const [dx, dy] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
   if (dx === undefined || event.altKey || event.metaKey) return;
   event.preventDefault();
@@ -157,5 +176,5 @@ function step(event, places, nodes) {
     const distance = ahead + 2 * Math.abs((x - from.x) * dy + (y - from.y) * dx);
     if (ahead >= (dx ? card.width : card.height) && distance < least) [nearest, least] = [id, distance];
   }
-  nodes.get(nearest)?.focus();
+  return nearest;
 }

@@ -65,13 +65,13 @@ function drawMasthead() {
 }
 
 function drawNotices() {
-  const { run, questions = [] } = status ?? {};
+  const { run, next, questions = [] } = status ?? {};
   const note = (state, ...text) => h("p.note", { "data-state": state }, h("span", {}, text));
-  const command = run && h("code", {}, `naxos run -f ${run.feature}`);
+  const command = run && h("code", {}, next.at(-1).command);
   const first = current !== "inbox" && questions[0];
-  paint(notices, [problem, run, questions.length, first?.id], () => [
+  paint(notices, [problem, run, next, questions.length, first?.id], () => [
     problem && note(run?.status === "completed" ? "pending" : "failed", capital(problem)),
-    run?.status === "not-started" && note("pending", "This feature has not been run here. Start it with ", command),
+    run?.status === "not-started" && status.progress.pending > 0 && note("pending", "This feature has not been run here. Start it with ", command),
     run && !isLive(run) && !["not-started", "completed"].includes(run.status) &&
       note(run.status === "failed" || run.status === "crashed" ? "failed" : "pending", `${capital(run.reason ?? "no run is live").replace(/\.$/, "")}. Go on with `, command),
     first &&

@@ -38,17 +38,18 @@ export function timeline(link) {
   const place = keyed(lanes, (row) => row.id, newLane, drawLane);
 
   function newLane({ id }) {
-    const lane = h("div.lane", { "data-story": id }, id ? h("a.row", { href: link(id) }) : h("span.row"), h("div.track"));
+    const lane = h("div.lane", { "data-story": id });
     sight.observe(lane);
     return lane;
   }
 
   function drawLane(lane, { id, story, spans }) {
-    const shown = few || inSight.has(lane);
-    paint(lane.firstChild, [id, shown && story?.status, story?.title], ([id, status, title]) =>
+    if (!few && !inSight.has(lane)) return lane.firstChild && !lane.contains(document.activeElement) && put(lane);
+    if (!lane.firstChild) put(lane, id ? h("a.row", { href: link(id) }) : h("span.row"), h("div.track"));
+    paint(lane.firstChild, [id, story?.status, story?.title], ([id, status, title]) =>
       id ? [status && icon(status), h("span.id.clip", {}, id), h("span.clip", {}, title)] : h("span.muted.clip", {}, "Feature"),
     );
-    const bars = shown ? stack(spans).map((span) => describe(span, scale, ticks.width)) : [];
+    const bars = stack(spans).map((span) => describe(span, scale, ticks.width));
     paint(lane.lastChild, bars, () => bars.map(({ text, ...attributes }) => h("div", { role: "img", "aria-label": attributes.title, ...attributes }, text)));
   }
 
