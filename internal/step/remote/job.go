@@ -123,7 +123,7 @@ func (j *job) work(ctx context.Context) (receipt, error) {
 	}
 	parcel, err := pack(c.local.Repo, out)
 	if err == nil {
-		err = c.depot.insist(j.leaving, func() error { return c.depot.push(j.leaving, ifStill(t), string(parcel)+":"+t.Ref) })
+		err = j.handIn(c.depot, t, parcel)
 	}
 	if asked.Call != nil && err == nil {
 		_ = c.local.Repo.DeleteRefs([]string{kept}) // it costs only room
@@ -134,6 +134,21 @@ func (j *job) work(ctx context.Context) (receipt, error) {
 		return receipt{}, err
 	}
 	return receipt{Commit: parcel}, nil
+}
+
+// handIn puts the reply in the request's place. A check that cannot is for another try, but a call has been paid for:
+// it waits for the remote, and its pulses say so.
+func (j *job) handIn(d depot, t ticket, parcel oid.ID) error {
+	push := func() error { return d.push(j.leaving, ifStill(t), string(parcel)+":"+t.Ref) }
+	r := j.reporter(j.task.id)
+	if r == nil {
+		return push()
+	}
+	d.voice = &voice{tell: func(trouble string) {
+		j.voice.warn("remote", "%s", trouble)
+		r.complain(trouble)
+	}}
+	return d.insist(j.leaving, push)
 }
 
 // open gives the agent as the run defines it. Where that names a program that is not here, this machine's stands in.

@@ -26,6 +26,8 @@ type pulse struct {
 	// Question, if one is open, is the last of Questions.
 	Question  *agent.Question `json:"question,omitempty"`
 	Questions int             `json:"questions,omitempty"`
+	// Trouble is what keeps a call that has ended from being handed in.
+	Trouble string `json:"trouble,omitempty"`
 }
 
 // answer is for a call's question.
@@ -96,6 +98,12 @@ func (r *reporter) Ask(ctx context.Context, q agent.Question) (agent.Reply, bool
 	}
 }
 
+func (r *reporter) complain(trouble string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pulse.Trouble = trouble
+}
+
 // take hands an answer to the question that waits for it.
 func (r *reporter) take(a answer) {
 	if v, err := unseal[verdict](r.key, payload(a.Verdict)); err == nil {
@@ -156,7 +164,9 @@ func (l *listener) hear(ctx context.Context, t try, s state) {
 	if err != nil {
 		return
 	}
-	l.write(p)
+	if l.write(p); p.Trouble != "" {
+		l.runner.voice.warn("remote from "+s.worker, "on the worker %s, %s", s.worker, p.Trouble)
+	}
 	l.observer.Progress(agent.Progress{Cost: p.Cost})
 	news := min(max(p.Actions-l.heard.Actions, 0), len(p.Activity))
 	for _, line := range p.Activity[len(p.Activity)-news:] {

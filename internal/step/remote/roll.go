@@ -23,7 +23,8 @@ type profile struct {
 
 // callRoll greets each worker that the server has lately seen, and gives those that answer.
 func (r *Runner) callRoll(ctx context.Context) ([]profile, error) {
-	const first, stragglers = 8 * time.Second, 2 * time.Second
+	const stragglers = 2 * time.Second
+	first := min(8*time.Second, r.silence)
 	ctx, cancel := context.WithTimeout(ctx, first)
 	defer cancel()
 	names, err := r.server.pollers(ctx, rollQueue)

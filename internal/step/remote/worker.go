@@ -74,8 +74,8 @@ func (w Worker) Serve(ctx context.Context) (err error) {
 	for queue, slots := range queues {
 		s.busy.Go(func() { stop(s.poll(ctx, queue, slots)) })
 	}
-	w.Say(fmt.Sprintf("%s is ready on %s at %s, with %s and the agents: %s", w.Home.name, w.Settings.Temporal.TaskQueue, w.Address,
-		plain.Count(w.Slots, "slot", "slots"), strings.Join(append(slices.Clip(s.agents), "those that a run defines"), ", ")))
+	w.Say(fmt.Sprintf("%s is ready on the task queue %q at %s, with %s for %s", w.Home.name, w.Settings.Temporal.TaskQueue, w.Address,
+		plain.Count(w.Slots, "slot", "slots"), strings.Join(append(slices.Clip(s.agents), "any agent that a run defines"), ", ")))
 	s.busy.Wait()
 	for _, c := range s.clones {
 		c.close()
