@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"naxos/internal/e2e/e2etest"
 	"naxos/internal/testreport/runnertest"
 )
+
+var slowChanges = flag.Bool("slow-changes", false, "also try the changes that are marked slow")
 
 // editing is for every change's script. `swap FILE OLD NEW` replaces the first OLD, `add FILE TEXT` appends a line,
 // and both read escapes as printf does.
@@ -35,8 +38,9 @@ printf '{"findings": [], "untestable": "%s", "adaptedTests": [%s], "requiredTest
 //
 // An archive's comment names the programs that it needs. Its files are a project, a shell "prelude", and changes named
 // "OUTCOME WORD...: title". OUTCOME is lands, back (to the agent) or person. The words say what a reviewer vouches for,
-// if asked: adapted=FILE, required=FILE, untestable or anything; no-test sets the strategy. A change is a shell script.
-// What stands before a line "# then" prepares the base, and "# because TEXT" must be among the reasons given.
+// if asked: adapted=FILE, required=FILE, untestable or anything. no-test sets the strategy, and slow needs -slow-changes.
+// A change is a shell script. What stands before a line "# then" prepares the base, and the TEXT of a line
+// "# because TEXT" must be among the reasons given.
 func TestChanges(t *testing.T) {
 	t.Parallel()
 	archives, _ := filepath.Glob("testdata/changes/*.txtar")
@@ -66,6 +70,9 @@ func TestChanges(t *testing.T) {
 }
 
 func tryChange(t *testing.T, files map[string]string, words []string, script string) {
+	if slices.Contains(words, "slow") && !*slowChanges {
+		t.Skip("needs -slow-changes")
+	}
 	p := e2etest.New(t, files)
 	prelude := editing + files["prelude"]
 	if before, after, prepares := strings.Cut(script, "# then\n"); prepares {
@@ -79,6 +86,7 @@ func tryChange(t *testing.T, files map[string]string, words []string, script str
 	plan, verdict := e2etest.Plan("A"), ""
 	for _, word := range words[1:] {
 		switch key, file, _ := strings.Cut(word, "="); key {
+		case "slow":
 		case "no-test":
 			plan = strings.Replace(plan, `"status"`, `"routing": {"testStrategy": "no-test"}, "status"`, 1)
 		case "anything":

@@ -2,11 +2,8 @@ package proof
 
 import (
 	"context"
-	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"naxos/internal/check"
 	"naxos/internal/git"
@@ -37,13 +34,13 @@ func (j *Judge) Acceptance(ctx context.Context, feature Feature) (*policy.Judgem
 		return nil, err
 	}
 	files := pick(written.files, func(f *file) bool {
-		return !f.Old.Exists() && (j.IsTest(f.Path) || j.project(j.owner(f.Path)).settings.Acceptance.Command != "")
+		return f.added() && (j.IsTest(f.Path) || j.project(j.owner(f.Path)).settings.Acceptance.Command != "")
 	})
 	if len(files) == 0 {
 		verdict.Findings = []policy.Finding{blocker("acceptance", "", "No test file was added. Only new test files count.", "")}
 		return verdict, nil
 	}
-	c, err := j.onTip(ctx, feature, files)
+	c, err := j.onTip(feature, files)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +83,7 @@ func (j *Judge) Acceptance(ctx context.Context, feature Feature) (*policy.Judgem
 	}
 
 	// A test that may fail cannot land, since every commit is green.
-	if c, err = j.onTip(ctx, feature, pick(c.files, func(f *file) bool { return !slices.Contains(failing, f) })); err != nil {
+	if c, err = j.onTip(feature, except(c.files, failing)); err != nil {
 		return nil, err
 	}
 	if verdict.Work = c.work; len(c.files) == 0 {
@@ -110,13 +107,13 @@ func (t *trial) idles(test testreport.Test) bool {
 }
 
 // onTip gives the change that adds files to the branch as it now is.
-func (j *Judge) onTip(ctx context.Context, feature Feature, files []*file) (*change, error) {
+func (j *Judge) onTip(feature Feature, files []*file) (*change, error) {
 	work := policy.Work{Base: feature.Tip, Commit: feature.Tip}
 	var err error
 	if work.Tree, err = j.with(feature.Tip, files); err == nil && len(files) > 0 {
 		work.Commit, err = j.Repo.Commit(work.Tree, "Acceptance tests", feature.Tip)
 	}
-	if err := errors.Join(err, ctx.Err()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return j.read(feature.Story, work)
@@ -151,14 +148,14 @@ type miss struct {
 
 // acceptOn runs the acceptance tests on a commit, and gives what fails that did not fail without them.
 func (t *trial) acceptOn(ctx context.Context, commit oid.ID, origin bool) ([]miss, error) {
-	var names []string
+	var files []string
 	for _, f := range t.tests {
 		local, _ := t.local(f.Path)
-		names = append(names, local)
+		files = append(files, local)
 	}
 	command := t.suite.test()
 	if line := t.settings.Acceptance.Command; line != "" {
-		command = step.Command{Name: step.Acceptance, Line: withFiles(line, names), JUnit: command.JUnit}
+		command = step.Command{Name: step.Acceptance, Line: withFiles(line, files), JUnit: command.JUnit}
 	}
 	tree, err := t.judge.with(commit, t.tests)
 	if err != nil || command.Line == "" {
@@ -235,9 +232,7 @@ func (t *trial) withoutSource(message string) string {
 	return plain.Clip(strings.Join(kept, "\n"), 4<<10)
 }
 
-var criterionID = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:AC|(?:^|[^a-z])ac)[-_ ]?0*([1-9]\d*)`)
-})
+var criterionID = compile(`(?:AC|(?:^|[^a-z])ac)[-_ ]?0*([1-9]\d*)`)
 
 func criteriaIn(text string) (ids []string) {
 	for _, match := range criterionID().FindAllStringSubmatch(text, -1) {

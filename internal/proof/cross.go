@@ -111,7 +111,10 @@ func (t *trial) mayBeChance(r check.Result, tests []*file) bool {
 	case r.Crowded && (r.Collides || r.Status == step.Unknown || collision(r.Output)):
 		return true
 	case r.Report == nil || len(r.Report.Broken)+len(failures(r.Report)) == 0:
-		return r.Crowded && !blames(r.Output, pathsOf(pick(tests, (*file).added)))
+		if blames(r.Output, pathsOf(pick(tests, (*file).added))) {
+			return false
+		}
+		return r.Crowded || !blames(r.Output, pathsOf(tests)) && blames(r.Output, t.testFiles(t.base))
 	}
 	failing := failures(r.Report)
 	return slices.ContainsFunc(failing, func(test testreport.Test) bool {

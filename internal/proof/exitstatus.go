@@ -33,12 +33,9 @@ func (t *trial) weighExitStatus(ctx context.Context, verdict *policy.Judgement) 
 	accounts := map[*file]*account{}
 	for _, f := range t.existingTests() {
 		accounts[f] = &account{fails: slices.Contains(broken, f)}
-		if !f.deleted() {
-			continue
-		}
 		if t.goesWithItsTest(f) {
 			delete(accounts, f)
-		} else if concern, err := t.weighRemoved(ctx, f); err != nil {
+		} else if concern, err := t.weighPresence(ctx, f); err != nil {
 			return err
 		} else if concern.Kind != "" {
 			verdict.Concerns = append(verdict.Concerns, concern)
@@ -57,7 +54,7 @@ func (t *trial) weighExitStatus(ctx context.Context, verdict *policy.Judgement) 
 
 // goesWithItsTest reports whether a deleted file served a test that is deleted too, and that answers for both.
 func (t *trial) goesWithItsTest(f *file) bool {
-	return isSupport(f.Path) && slices.ContainsFunc(t.tests, func(test *file) bool {
+	return f.deleted() && isSupport(f.Path) && slices.ContainsFunc(t.tests, func(test *file) bool {
 		return test.deleted() && !isSupport(test.Path) && strings.Contains(test.inner.old, path.Base(f.Path)) && len(t.heirs(test)) == 0
 	})
 }
@@ -131,8 +128,17 @@ func (t *trial) buildsNewCode(f *file) bool {
 	})
 }
 
-// weighRemoved asks of a file that is gone whether it counted, and whether the files that took its tests do.
-func (t *trial) weighRemoved(ctx context.Context, f *file) (policy.Concern, error) {
+// weighPresence asks of a file that is gone whether it counted, and whether the files that took its tests do.
+// A runner may also go by a file's mode.
+func (t *trial) weighPresence(ctx context.Context, f *file) (policy.Concern, error) {
+	if !f.deleted() {
+		if f.Old.Mode == f.New.Mode || !f.New.IsFile() {
+			return policy.Concern{}, nil
+		} else if dropped, err := t.dropped(ctx, f.Path, f.Path); err != nil || !dropped {
+			return policy.Concern{}, err
+		}
+		return skipped(f.Path, "%s has another mode, with which it no longer runs.", f.Path), nil
+	}
 	heirs := t.heirs(f)
 	if len(heirs) == 0 {
 		// A fixture that nothing misses is not a test.

@@ -71,7 +71,7 @@ func callees(text string) (names []string) {
 }
 
 // restated reports whether the gained lines check all that an assertion did, and exactly: in other words, more
-// strictly, or from a table.
+// strictly, from a table or through a helper.
 func restated(was string, gained []string) bool {
 	subjects, values := callees(was), value().FindAllString(was, -1)
 	now := value().FindAllString(strings.Join(gained, "\n"), -1)
@@ -81,7 +81,9 @@ func restated(was string, gained []string) bool {
 	if len(subjects) == 0 {
 		subjects = values
 	}
-	return len(subjects) > 0 && slices.ContainsFunc(gained, func(line string) bool {
-		return assertion(line) && exact(line) && negated(line) == negated(was) && holdsAll(squeeze(line), subjects)
+	strict := func(line string) bool { return assertion(line) && exact(line) && negated(line) == negated(was) }
+	return slices.ContainsFunc(gained, func(line string) bool {
+		byHelper := !assertion(line) && holdsAll(squeeze(line), values) && slices.ContainsFunc(gained, strict)
+		return holdsAll(squeeze(line), subjects) && (strict(line) || byHelper)
 	})
 }

@@ -85,18 +85,23 @@ func (t *trial) deletion(f *file, message string) policy.Concern {
 	return policy.Concern{Kind: policy.TestDeleted, File: f.Path, Message: message, Quotable: t.deletesSource(f)}
 }
 
-// deletesSource reports whether some file of code is gone, has shrunk, or has lost a function that the test file used.
-// A line that is only rewritten is not deleted.
+// deletesSource reports whether some file of code is gone, has shrunk in whole or in one definition, or has lost a
+// function that the test file used. A line that is only rewritten is not deleted.
 func (t *trial) deletesSource(tests *file) bool {
+	used := callees(tests.inner.old)
+	shorter := func(was, is string) bool { return len(meaningful(is)) < len(meaningful(was)) }
 	return slices.ContainsFunc(t.source, func(f *file) bool {
 		if slices.Contains([]string{".md", ".rst", ".adoc"}, path.Ext(f.Path)) {
 			return false
 		}
+		now, left := items(f.outer.new), identifier().FindAllString(f.outer.new, -1)
 		dropped := func(name string) bool {
-			return defines(f.outer.old, name) && !strings.Contains(f.outer.new, name) && strings.Contains(tests.inner.old, name)
+			return !slices.Contains(left, name) && (defines(f.outer.old, name) && strings.Contains(tests.inner.old, name) || slices.Contains(used, name))
 		}
-		return f.deleted() || len(meaningful(f.outer.new)) < len(meaningful(f.outer.old)) ||
-			slices.ContainsFunc(identifier().FindAllString(strings.Join(f.outer.removed(), " "), -1), dropped)
+		return f.deleted() || shorter(f.outer.old, f.outer.new) || slices.ContainsFunc(items(f.outer.old), func(was string) bool {
+			first, _, _ := strings.Cut(was, "\n")
+			return slices.ContainsFunc(now, func(is string) bool { return strings.HasPrefix(is, first+"\n") && shorter(was, is) })
+		}) || slices.ContainsFunc(identifier().FindAllString(strings.Join(f.outer.removed(), " "), -1), dropped)
 	})
 }
 
@@ -112,7 +117,7 @@ func (t *trial) mayBeAdapted(f *file, a *account, failsOnOld bool) bool {
 		return false
 	case a.fails && len(a.broken) == 0:
 		// An exit status does not say why the old version fails.
-		return keepsConstants(f.inner.old, now)
+		return keepsConstants(f.inner.old, now) && (failsOnOld || !isData(f.Path))
 	}
 	mocks := slices.ContainsFunc(f.inner.gained(), mocking) || mocking(f.Path)
 	return !slices.ContainsFunc(a.broken, func(test testreport.Test) bool {

@@ -27,7 +27,7 @@ func newTrial(p *project, c *change, files []*file) *trial {
 			t.runner = append(t.runner, f)
 		case isTest, inside && t.isTest(f.Path):
 			t.tests = append(t.tests, f)
-		case inside && t.preloaded(f):
+		case inside && (t.preloaded(f) || listsTests(f) && strings.Contains(t.commandText(scripts), path.Base(f.Path))):
 			t.runner = append(t.runner, f)
 		case toolchain.IsManifest(f.Path):
 			f = split(f, t.commandText(scripts))
@@ -74,6 +74,14 @@ func (t *trial) commandText(scripts map[string]bool) string {
 	return all
 }
 
+// listsTests reports whether a file gains or loses a line that is only a test's name, as a list for a runner does.
+func listsTests(f *file) bool {
+	return (strings.Contains(f.whole.old, "test") || strings.Contains(f.whole.new, "test")) &&
+		slices.ContainsFunc(lines(f.whole.editedLines()), func(line string) bool {
+			return strings.Contains(line, "test") && !strings.ContainsAny(line, " \t(=")
+		})
+}
+
 var preloads = compile(`(?:preload|setupFiles\w*|globalSetup|testEnvironment)"?\s*[:=]\s*(?:\[[^\]]*\]|.*)|(?:--import|--require|--preload| -r)[= ]\S+`)
 
 // preloaded reports whether the runner's settings have it load a file of JavaScript before the tests.
@@ -101,10 +109,8 @@ func (t *trial) preloaded(f *file) bool {
 func onlyFixtures(f *file) bool {
 	steering := func(text string) (kept string) {
 		var decorators string
-		for at := 0; at < len(text); {
-			_, end := block(text, at)
-			item := text[at:end]
-			if at = end; strings.HasPrefix(item, "@") {
+		for _, item := range items(text) {
+			if strings.HasPrefix(item, "@") {
 				decorators += item
 				continue
 			}

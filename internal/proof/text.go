@@ -18,7 +18,7 @@ var (
 	inert     = pattern(`^(//|#( |!|$)|/\*|\* |\*/|--( |$)|import\b|from \S+ import\b|use \S+;|package \w+;?$|const .*= require\(|\W*$)`)
 	skipMark  = pattern(`(?i)\.(skip|todo)\b|\bskip(now|f|test)?\(|@\S*(skip|xfail|ignore|disabled)|#\[ignore|\bx(it|describe|test)\(`)
 	// ending stops a test as a pass, and swallowing turns a command's failure into one.
-	ending     = pattern(`(^|[{;:)&|] *)(return|exit)( 0)?[ ;}]*$`)
+	ending     = pattern(`(^|[{;:)&|] *)((return|exit)( 0)?|(\w+\.)?_?[eE]xit\(0?\))[ ;}]*$`)
 	swallowing = pattern(`(?m)(\|\||;) *(true|:|exit 0|echo)(\W|$)|^\s*exit 0|^\t@?-|set \+e`)
 	// inverting makes a test pass by failing.
 	inverting = pattern(`#\[should_panic|\.(fails|failing)\b`)
@@ -153,6 +153,15 @@ func block(text string, at int) (start, end int) {
 		end += len(line)
 	}
 	return start, end
+}
+
+// items cuts text into its top-level blocks.
+func items(text string) (all []string) {
+	for text != "" {
+		_, end := block(text, 0)
+		all, text = append(all, text[:end]), text[end:]
+	}
+	return all
 }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }

@@ -21,9 +21,9 @@ func (t *trial) lostLines(f *file, a *account) (lost []string) {
 	now, gained := gist(untitled(f.inner.new)), f.inner.gained()
 	for _, other := range except(t.tests, []*file{f}) {
 		now += squeeze(untitled(strings.Join(other.inner.gained(), "")))
-	}
-	for _, heir := range a.heirs {
-		gained = append(gained, heir.inner.gained()...)
+		if slices.Contains(a.heirs, other) || isSupport(other.Path) {
+			gained = append(gained, other.inner.gained()...)
+		}
 	}
 	reports := len(pick(gained, goFailure))
 	titles := t.titles(f)
@@ -114,7 +114,7 @@ func (t *trial) offSwitch(f *file, a *account) string {
 		wrapsOld := slices.ContainsFunc(wasThere, func(old string) bool {
 			return assertion(old) && strings.Contains(line, old) || skipMark(line) && sameTitle(old, line)
 		})
-		unconditional := (strings.HasPrefix(line, "return") || strings.HasPrefix(line, "exit")) && indent(next) >= indent(raw)
+		unconditional := ending(strings.Fields(line)[0]) && indent(next) >= indent(raw)
 		if guardsOld && (unconditional && ending(line) || unreported && skipMark(line)) || unreported && wrapsOld {
 			return line
 		}

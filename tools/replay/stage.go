@@ -42,13 +42,14 @@ type stage struct {
 func newStage(ctx context.Context, root string) (*stage, error) {
 	s := &stage{root: root, repo: filepath.Join(root, "repo"), naxos: filepath.Join(root, "naxos")}
 	caches, err := output(ctx, ".", os.Environ(), "sh", "-ec",
-		`go build -o "$1/naxos" ./cmd/naxos; git clone -qs . "$1/repo"; go env GOCACHE GOMODCACHE`, "sh", root)
+		`go build -o "$1/naxos" ./cmd/naxos; git clone -qs . "$1/repo"; go env GOROOT GOCACHE GOMODCACHE`, "sh", root)
 	if err != nil {
 		return nil, err
 	}
-	build, modules, _ := strings.Cut(strings.TrimSpace(caches), "\n")
+	dirs := strings.Split(caches, "\n")
+	// The user's own tools are left off the path, since they may need the user's home.
 	s.env = []string{
-		"HOME=" + root, "STAGE=" + root, "PATH=" + os.Getenv("PATH"), "GOCACHE=" + build, "GOMODCACHE=" + modules,
+		"HOME=" + root, "STAGE=" + root, "PATH=" + dirs[0] + "/bin:/usr/bin:/bin", "GOCACHE=" + dirs[1], "GOMODCACHE=" + dirs[2],
 		"GOPROXY=off", "GOFLAGS=-buildvcs=false", "CGO_ENABLED=0",
 	}
 	return s, os.WriteFile(filepath.Join(root, "agent.sh"), []byte(agentScript), 0o600)
