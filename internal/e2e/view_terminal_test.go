@@ -263,6 +263,30 @@ func TestTheTerminalViewKeepsItsPlaceAmongTheChannels(t *testing.T) {
 	}
 }
 
+func TestTheTerminalViewGivesWayToTheShell(t *testing.T) {
+	t.Parallel()
+	p := shop(t, "{}", "A")
+	p.Play("implementer", "await never")
+	c := atConsole(p, 80, 24, "sh", "-c", `set -m; naxos run; echo "back at the shell"; read -r line; fg`)
+	c.see(`implementer started`)
+	c.press("\x1a", `back at the shell`)
+	c.press(keyEnter, `shop +running`)
+	c.press(keyCtrlC)
+	c.ends(130)
+}
+
+func TestClosingTheTerminalInterruptsTheRun(t *testing.T) {
+	t.Parallel()
+	p := shop(t, "{}", "A")
+	p.Play("implementer", "while :; do echo more; sleep 0.1; done") // each redraw lets the closed terminal's last read end
+	c := atConsole(p, 80, 24, e2etest.Binary(), "run")
+	c.see(`implementer started`)
+	if _ = c.tty.Close(); c.wait() != 130 {
+		t.Errorf("it ended with %v", c.cmd.ProcessState)
+	}
+	contains(t, p.Must(0, "status"), "shop: interrupted")
+}
+
 func TestARunOnATerminalCanKeepToLines(t *testing.T) {
 	t.Parallel()
 	for script, line := range map[string]string{

@@ -168,7 +168,7 @@ func Logs(feature string) string { return "logs/" + plan.Slug(feature) }
 func (e *Engine) checked(req check.Request, r check.Result) {
 	event := store.Event{
 		Feature: e.Feature, Story: req.Story, Kind: store.Checked, Level: store.Debug, Ref: string(r.Name), Log: r.Log,
-		Began: time.Now().Add(-r.Took), Message: fmt.Sprintf("%s on %s: %s", r.Name, req.Purpose, r.Status),
+		Began: time.Now().Add(-r.Took), Message: fmt.Sprintf("%s (%s): %s", r.Name, req.Purpose, r.Status),
 	}
 	if req.Story == "" {
 		event.Level = store.Info

@@ -40,7 +40,7 @@ func (m *model) layout() layout {
 		l.beside, l.listHeight, l.listWidth = true, l.body, min(l.width/2, 90)
 		l.paneWidth = l.width - l.listWidth - gutterWidth
 	default:
-		l.listHeight = min(max(len(m.stories), 1)+1, l.body/2)
+		l.listHeight = min(max(len(m.stories), 1)+2, l.body/2) // with the heading, and a gap if there is room
 	}
 	if l.paneHeight = l.body - 1; !l.beside {
 		l.paneHeight -= l.listHeight
@@ -130,6 +130,7 @@ func (m *model) headline(width int) string {
 func (m *model) progress(width int) string {
 	p := m.status.Progress
 	counts := p.String()
+	whole := width
 	width = max(min(width-ansi.StringWidth(counts)-2, width/2), 0)
 	var bar strings.Builder
 	sum, drawn := 0, 0
@@ -145,7 +146,7 @@ func (m *model) progress(width int) string {
 		bar.WriteString(m.Color.Paint(part.tone, strings.Repeat(part.cell, cells)))
 		drawn += cells
 	}
-	return bar.String() + m.Color.Paint(view.Faint, strings.Repeat("─", width-drawn)) + "  " + counts
+	return spread(bar.String()+m.Color.Paint(view.Faint, strings.Repeat("─", width-drawn)), counts, whole)
 }
 
 // list gives the rows of the stories around the cursor, under their heading.

@@ -83,7 +83,7 @@ func (r *Reader) Story(at StoryStatus) (*Story, error) {
 		if e.Kind == store.Checked {
 			span := spanOf(e)
 			if next := slices.IndexFunc(events[place:], func(e store.Event) bool { return e.Kind == store.Judged }); next >= 0 {
-				span.Failed = span.Failed && !excuses(events[place+next])
+				span.judge(events[place+next])
 			}
 			current().Checks = append(current().Checks, span)
 		}

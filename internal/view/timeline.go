@@ -23,9 +23,11 @@ type Span struct {
 	// End is zero while it goes on.
 	End time.Time `json:"end,omitzero"`
 	// Result says how it ended, and Failed marks an end that was not the hoped one.
-	Result string    `json:"result,omitempty"`
-	Failed bool      `json:"failed,omitempty"`
-	Cost   money.USD `json:"cost,omitempty"`
+	Result string `json:"result,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	// Harmless marks a check that failed and showed no fault, such as the new tests on the old code.
+	Harmless bool      `json:"harmless,omitempty"`
+	Cost     money.USD `json:"cost,omitempty"`
 	// Log is the whole output, for Reader.Tail.
 	Log string `json:"log,omitempty"`
 }
@@ -110,7 +112,7 @@ func (t *track) take(e store.Event) error {
 		t.unjudged[e.Story] = append(t.unjudged[e.Story], t.add(spanOf(e)))
 	case store.Judged:
 		for _, i := range t.unjudged[e.Story] {
-			t.spans[i].Failed = t.spans[i].Failed && !excuses(e)
+			t.spans[i].judge(e)
 		}
 		delete(t.unjudged, e.Story)
 	default:
@@ -155,10 +157,11 @@ func (r *Reader) callSpans() ([]Span, error) {
 	return spans, err
 }
 
-// excuses reports whether an event is a judgement that found no fault. Checks that failed on the way to it were meant
-// to, as new tests are on the old code, or did not count.
-func excuses(e store.Event) bool {
-	return e.Kind == store.Judged && e.Record != nil && len(e.Record.Judgement.Findings)+len(e.Record.Judgement.Unmet) == 0
+// judge takes in the judgement that a check led to.
+func (s *Span) judge(judged store.Event) {
+	if j := judged.Record.Judgement; s.Failed && len(j.Findings)+len(j.Concerns)+len(j.Unmet) == 0 {
+		s.Failed, s.Harmless = false, true
+	}
 }
 
 // spanOf gives the span that a check's or a landing's event ends.

@@ -99,7 +99,10 @@ function attempts() {
     const state = { finished: "passed", asked: "paused" }[outcome] ?? (outcome ? "failed" : "in-progress");
     return [startedAt, step(state, startedAt, capital(role), [model ?? agent, outcome ?? "at work", took(startedAt, endedAt), dollars(cost)])];
   };
-  const check = ({ failed, start, end, result }) => [start, step(failed ? "failed" : "passed", start, "Check", [result, took(start, end)])];
+  const check = ({ label, failed, harmless, start, end, result }) => [
+    start,
+    step(failed ? "failed" : harmless ? "pending" : "passed", start, capital(label), [result.slice(label.length), took(start, end)]),
+  ];
   const refusal = ({ category, message, file, line, detail }) =>
     step(
       "failed",
