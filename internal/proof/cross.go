@@ -25,9 +25,11 @@ func (t *trial) runOnOld(ctx context.Context) (err error) {
 
 // runOldTests is spared where each test is reported and none was touched: the ledger then says the same.
 func (t *trial) runOldTests(ctx context.Context) (err error) {
-	touched := len(t.existingTests())+len(t.runner)+len(t.newSupport()) > 0 || slices.ContainsFunc(t.tests, reachesOut)
+	touched := len(t.existingTests())+len(t.runner)+len(t.newSupport()) > 0
 	switch status := t.before.test.Status; {
-	case t.before.tests != nil && !touched, status == "", status != step.Passed && t.untested(t.before):
+	case t.before.tests != nil && !touched && !slices.ContainsFunc(t.tests, reachesOut):
+		return nil
+	case status == "", status != step.Passed && t.untested(t.before):
 		return nil
 	}
 	t.oldTests, err = t.onNewCode(ctx, "the old tests on the new code", slices.Concat(t.tests, t.runner))

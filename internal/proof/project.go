@@ -255,4 +255,3 @@ func (p *project) where() string {
 	}
 	return " in " + p.dir
 }
-

@@ -313,7 +313,7 @@ func FuzzCommands(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, command string) {
-		RunnerFiles(command, os.DirFS(dir))
+		Scripts(command, os.DirFS(dir), ".", func(string, string) bool { return false })
 		r := rewriter{req: Request{Scratch: "/scratch"}}
 		edits, _ := r.script(command, dir, 0)
 		if len(edits) == 0 {
