@@ -3,15 +3,17 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
 	"naxos/internal/e2e/e2etest"
 )
 
-// TestThirtyStoriesOnThreeWorkers breaks something while S10 is in mid-call, and others are wherever they happen to be.
-func TestThirtyStoriesOnThreeWorkers(t *testing.T) {
+const solveForAQuarter = `solve; echo '{"costUsd": 0.25}'`
+
+// thirty makes a plan of six chains of five stories, S00 to S29, and a server to do harm to.
+// A fault comes while one story is held in mid-call, and the other chains are wherever they happen to be.
+func thirty(t *testing.T, serverFlags ...string) (f *fleet, server *temporal, checkEnd func(*background)) {
 	var ids, stories []string
 	for n := range 30 {
 		ids = append(ids, fmt.Sprintf("S%02d", n))
@@ -19,109 +21,92 @@ func TestThirtyStoriesOnThreeWorkers(t *testing.T) {
 			stories[n] += ":" + ids[n-6]
 		}
 	}
-	// through runs the plan. fault gets the run and S10's worker, and gives the run that is to finish.
-	through := func(f *fleet, fault func(run *background, worker string) *background) {
-		f.play("implementer", `solve; echo '{"costUsd": 0.25}'`)
-		f.play("S10.implementer.1", `echo first >src/first; `+hold("S10")+`solve; echo '{"costUsd": 0.25}'`)
-		f.hire(2, "w1", "w2", "w3")
-		run := start(f.Project, f.run()...)
-		f.finish(fault(run, f.held("S10")), 0)
+	f, server = newFleet(t, stories...), &temporal{port: newPort()}
+	server.start(f.Project, serverFlags...)
+	t.Cleanup(server.kill)
+	f.server = server.address()
+	f.play("implementer", solveForAQuarter)
+	return f, server, func(run *background) {
+		t.Helper()
+		f.finish(run, 0)
 		f.dismiss()
 		checkLanded(f.Project, ids...)
 		if left := f.Git("ls-remote", f.remote); left != "" {
-			f.T.Errorf("the remote still has:\n%s", left)
+			t.Errorf("the remote still has:\n%s", left)
 		}
 	}
-	keptFirstEdit := func(f *fleet) bool {
-		return f.Command("git", "cat-file", "-e", e2etest.Branch+":src/first").Run() == nil
+}
+
+func TestThirtyStoriesOnWorkersThatAreKilledAndFrozen(t *testing.T) {
+	needTemporal(t)
+	f, server, checkEnd := thirty(t)
+	f.configure("", `"heartbeatTimeoutSeconds": 5,`)
+	f.play("S06.implementer.1", hold("killed"))
+	f.play("S12.implementer.1", "echo >src/late; "+hold("frozen")+"solve")
+	f.play("S12.implementer.2", hold("instead")+solveForAQuarter)
+	f.play("S18.implementer.1", "echo kept >src/half; echo half done; "+hold("forgotten"))
+	f.hire(2, "w1", "w2", "w3")
+	run := start(f.Project, f.run()...)
+
+	worker := f.held("killed")
+	f.kill(worker)
+	f.awaitLog("went silent")
+	f.hire(2, worker)
+
+	worker = f.held("frozen")
+	_ = f.workers[worker].Process.Signal(syscall.SIGSTOP)
+	f.held("instead")
+	// It wakes up with work to hand in, while another worker has the same story.
+	f.letGo("frozen")
+	_ = f.workers[worker].Process.Signal(syscall.SIGCONT)
+	f.letGo("instead")
+
+	// Without a database, the server comes back knowing no step.
+	f.awaitOutput("half done")
+	server.kill()
+	server.start(f.Project)
+
+	checkEnd(run)
+	if f.Command("git", "cat-file", "-e", e2etest.Branch+":src/late").Run() == nil {
+		t.Error("the work of the call that was given up has landed")
 	}
-	const impatient = `"heartbeatTimeoutSeconds": 4,`
+	if f.Git("show", e2etest.Branch+":src/half") != "kept" {
+		t.Error("the server's restart lost an edit")
+	}
+	// What a lost call spent is not known, so it counts as much as the dearest.
+	if got := spent(f); got < 32*0.25 {
+		t.Errorf("30 calls and two lost ones cost $%v", got)
+	}
+}
 
-	t.Run("a worker is killed", func(t *testing.T) {
-		needTemporal(t)
-		f := newFleet(t, stories...)
-		f.configure("", impatient)
-		through(f, func(run *background, worker string) *background {
-			f.kill(worker)
-			f.awaitLog("went silent")
-			f.hire(2, worker)
-			return run
-		})
-		// What the lost call spent is not known, so it counts as much as the dearest.
-		if spent(f) <= 30*0.25 {
-			t.Errorf("the lost call was free: $%v", spent(f))
-		}
-	})
+func TestThirtyStoriesOnWorkersWhoseCoordinatorAndServerAreKilled(t *testing.T) {
+	needTemporal(t)
+	database := []string{"--db-filename", filepath.Join(t.TempDir(), "temporal.db")}
+	f, server, checkEnd := thirty(t, database...)
+	for _, id := range []string{"S06", "S07", "S18"} {
+		f.play(id+".implementer", hold(id)+solveForAQuarter)
+	}
+	f.hire(2, "w1", "w2", "w3")
+	run := start(f.Project, f.run()...)
 
-	t.Run("a worker is frozen and thawed", func(t *testing.T) {
-		needTemporal(t)
-		f := newFleet(t, stories...)
-		f.configure("", impatient)
-		f.play("S10.implementer.2", hold("again")+"solve")
-		through(f, func(run *background, worker string) *background {
-			_ = f.workers[worker].Process.Signal(syscall.SIGSTOP)
-			f.held("again")
-			// It wakes up with a finished call, while another worker has the same story.
-			f.letGo("S10")
-			_ = f.workers[worker].Process.Signal(syscall.SIGCONT)
-			until(f.Project, "the late call's work to be set aside", func() bool {
-				kept, _ := filepath.Glob(filepath.Join(f.Root, worker, ".local/state/naxos/workers/1/*/.git/refs/naxos/kept/*"))
-				return len(kept) > 0
-			})
-			f.letGo("again")
-			return run
-		})
-		if keptFirstEdit(f) {
-			t.Error("the work of the call that was given up has landed")
-		}
-	})
+	f.held("S06")
+	f.held("S07")
+	_ = run.Process.Kill()
+	run.wait()
+	// One call ends with nobody there to hear it, and the other is still going when the run is back.
+	f.letGo("S07")
+	run = start(f.Project, f.run()...)
+	f.awaitLog("S07 landed as")
+	f.letGo("S06")
 
-	t.Run("the coordinator is killed", func(t *testing.T) {
-		needTemporal(t)
-		f := newFleet(t, stories...)
-		f.play("S11.implementer.1", hold("S11")+`solve; echo '{"costUsd": 0.25}'`)
-		through(f, func(run *background, _ string) *background {
-			f.held("S11")
-			_ = run.Process.Kill()
-			run.wait()
-			// One call ends with nobody there to hear it, and the other is still going when the run is back.
-			f.letGo("S11")
-			run = start(f.Project, f.run()...)
-			f.awaitLog("S11 landed as")
-			f.letGo("S10")
-			return run
-		})
-		if len(f.Calls()) != 30 || spent(f) != 30*0.25 {
-			t.Errorf("$%v was spent on the calls %q", spent(f), f.Calls())
-		}
-	})
+	f.held("S18")
+	server.kill()
+	f.awaitLog("the Temporal server at " + f.server + " does not answer")
+	f.letGo("S18")
+	server.start(f.Project, database...)
 
-	t.Run("the server is restarted", func(t *testing.T) {
-		needTemporal(t)
-		f := newFleet(t, stories...)
-		server, database := &temporal{port: newPort()}, filepath.Join(f.Root, "temporal.db")
-		server.start(f.Project, "--db-filename", database)
-		defer server.kill()
-		f.server = server.address()
-		f.configure("", `"heartbeatTimeoutSeconds": 10,`)
-		f.play("S22.implementer.1", `echo second >src/second; echo begun; `+hold("S22"))
-		through(f, func(run *background, _ string) *background {
-			server.kill()
-			f.awaitLog("the Temporal server at " + f.server + " does not answer")
-			server.start(f.Project, "--db-filename", database)
-			f.letGo("S10")
-
-			// Without its database, the server forgets every step.
-			f.held("S22")
-			server.kill()
-			server.start(f.Project)
-			return run
-		})
-		if !keptFirstEdit(f) || f.Git("show", e2etest.Branch+":src/second") != "second" {
-			t.Error("an edit was lost")
-		}
-		if calls := strings.Join(f.Calls(), "\n"); strings.Count(calls, "S10") != 1 {
-			t.Errorf("a call that the server remembered was made again:\n%s", calls)
-		}
-	})
+	checkEnd(run)
+	if got := spent(f); len(f.Calls()) != 30 || got != 30*0.25 {
+		t.Errorf("$%v was spent on the calls %q", got, f.Calls())
+	}
 }

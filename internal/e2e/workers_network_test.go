@@ -164,10 +164,10 @@ func TestNoSecretAndNothingLargePassesThroughTemporal(t *testing.T) {
 
 	f.Env = append(f.Env, "NAX_TELEGRAM_TOKEN="+token)
 	f.play("implementer", `echo "the key is ($NAX_TEMPORAL_API_KEY)"; seq 700000; echo `+printed+" "+token+"; "+hold("A")+
-		`code; echo 'seq 800000 1200000' >tests/A_test.sh`)
+		`solve; echo 'seq 800000 1200000' >>tests/A_test.sh`)
 	run := start(f.Project, f.run()...)
 	f.held("A")
-	until(f.Project, "the end of a long output, in mid-call", func() bool { return strings.Contains(f.logs(), "700000\n"+printed) })
+	f.awaitOutput("700000\n" + printed)
 	f.letGo("A")
 	f.finish(run, 0)
 	f.dismiss()

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"testing"
 	"time"
-
-	"naxos/internal/e2e/e2etest"
 )
 
 // BenchmarkFourWorkers lands 16 independent stories, each with its proof, on workers of one slot.
@@ -14,7 +12,6 @@ func BenchmarkFourWorkers(b *testing.B) {
 	stories := numbered(16)
 	timed := func(b *testing.B, latency int, workers ...string) float64 {
 		f := newFleet(b, stories...)
-		f.Write(map[string]string{e2etest.PlanFile: e2etest.Plan(stories...)})
 		f.play("implementer", fmt.Sprintf("sleep %d; solve", latency))
 		f.hire(1, workers...)
 		defer f.dismiss()

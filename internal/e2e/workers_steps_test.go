@@ -27,7 +27,7 @@ func TestWorkersRunTheSameSteps(t *testing.T) {
 	needTemporal(t)
 	f := newFleet(t, "A")
 	f.Git("remote", "add", "depot", "../remote.git")
-	f.Write(map[string]string{e2etest.PlanFile: e2etest.Plan("A"), ".gitignore": ".env\n", ".env": "coordinator\n"})
+	f.Write(map[string]string{".gitignore": ".env\n", ".env": "coordinator\n"})
 	f.Git("add", ".gitignore")
 	f.Git("commit", "-qm", "Ignore .env")
 	f.configure(`"workspace": {"copy": [".env"]},
@@ -85,7 +85,7 @@ func TestStoppingOnWorkersLosesNoEdit(t *testing.T) {
 	run := start(f.Project, f.run()...)
 	f.held("1")
 	f.held("B")
-	until(f.Project, "the agent's words, in mid-call", func() bool { return strings.Contains(f.logs(), "words of call 1") })
+	f.awaitOutput("words of call 1")
 	f.Must(0, "skip", "B")
 	until(f.Project, "B's agent to end", agents(1))
 	_ = run.Process.Signal(os.Interrupt)
@@ -134,7 +134,7 @@ func TestClaudeOnAWorkerAsksInMidCallAndResumes(t *testing.T) {
 	start(m, "worker", "--temporal", f.server)
 
 	run := start(f.Project, f.run("--agent", "claude", "--wait")...)
-	f.awaitLog("Which colour?")
+	f.awaitLog(string(policy.StoryAmbiguity))
 	f.Must(0, "interact", "respond", onlyQuestion(f.Project, policy.StoryAmbiguity), "--action", "input", "--value", "Vermilion")
 	f.finish(run, 0)
 	if !slices.ContainsFunc(model.Requests(), func(r agenttest.Request) bool {

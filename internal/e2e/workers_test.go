@@ -77,12 +77,8 @@ func needTemporal(t testing.TB) {
 	}
 }
 
-// newFleet makes the shell project. Its stories need no proof, which would cost three more checks each.
 func newFleet(t testing.TB, stories ...string) *fleet {
 	p := shop(t, "{}", stories...)
-	p.Write(map[string]string{
-		e2etest.PlanFile: strings.ReplaceAll(e2etest.Plan(stories...), `"status"`, `"routing": {"testStrategy": "no-test"}, "status"`),
-	})
 	common.Do(func() {
 		common.port = newPort()
 		common.start(p)
@@ -140,7 +136,7 @@ func (f *fleet) run(more ...string) []string {
 
 // hold is a line for an agent: it notes its worker under a name, and waits until it is let go.
 func hold(name string) string {
-	return fmt.Sprintf(`note %[1]s; mark %[1]s.held; await %[1]s.go; `, name)
+	return fmt.Sprintf(`note %[1]s; mark %[1]s.held; until [ -e "$STAGE/%[1]s.go" ]; do sleep 0.2; done; `, name)
 }
 
 // play is Play, with `note NAME` to write down the worker.
@@ -184,6 +180,12 @@ func (f *fleet) awaitLog(text string) {
 	}); !errors.Is(err, found) {
 		f.T.Fatalf("waited in vain for %q: %v", text, err)
 	}
+}
+
+// awaitOutput waits until something that a step has printed has reached the run.
+func (f *fleet) awaitOutput(text string) {
+	f.T.Helper()
+	until(f.Project, text, func() bool { return strings.Contains(f.logs(), text) })
 }
 
 // logs gives the text of the run's log files.

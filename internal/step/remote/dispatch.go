@@ -13,6 +13,9 @@ import (
 // mostFailures is how often workers may fail at one step before the run stops.
 const mostFailures = 5
 
+// longestWait is how long an offer stands before it is made again. So what a killed run has left is not paid for weeks later.
+const longestWait = time.Hour
+
 // errand is a step to get done.
 type errand struct {
 	name     string
@@ -52,7 +55,7 @@ func (r *Runner) dispatch(ctx context.Context, e errand) (ending, error) {
 		} else if err != nil {
 			return ending{}, err
 		}
-		o := offer{id: t.id(), queue: e.queue, kind: stepKind, input: encode(ticket{r.base.Remote, t.ref, request}), silence: r.silence}
+		o := offer{id: t.id(), queue: e.queue, kind: stepKind, input: encode(ticket{r.base.Remote, t.ref, request}), pickup: longestWait, silence: r.silence}
 		if number == 1 && e.preferred != "" {
 			o.queue, o.pickup = ownQueue(e.preferred), r.silence/6
 		}
@@ -107,7 +110,7 @@ func (r *Runner) follow(ctx context.Context, t try, e errand) (ending, error) {
 	taken()
 	end := ending{try: t, worker: cmp.Or(last.worker, "that had it"), begun: e.listener != nil && e.listener.begun}
 	if err == nil || errors.Is(err, errUnknown) {
-		err = r.settle(patient, &end, last, err != nil)
+		err = r.settle(patient, &end, last, e.listener != nil, err != nil)
 	}
 	if err == nil && end.reply != nil {
 		// A worker takes out only the secrets that it knows.
@@ -120,7 +123,7 @@ func (r *Runner) follow(ctx context.Context, t try, e errand) (ending, error) {
 }
 
 // settle reads how a try ended, and gets the reply if there is one. forgotten is set if the server no longer knows the try.
-func (r *Runner) settle(ctx context.Context, end *ending, last state, forgotten bool) error {
+func (r *Runner) settle(ctx context.Context, end *ending, last state, isCall, forgotten bool) error {
 	got, err := decode[receipt](last.result)
 	switch {
 	case got.Sealed != nil:
@@ -138,7 +141,7 @@ func (r *Runner) settle(ctx context.Context, end *ending, last state, forgotten 
 		// A worker that has lost only the server stops by itself, and still hands its work in. It has had the time,
 		// unless the server has just come back with no memory.
 		var patience time.Duration
-		if forgotten && end.begun {
+		if forgotten && (end.begun || isCall && last.worker != "") {
 			patience = r.silence
 		}
 		end.reply, err = r.collect(ctx, end, patience)

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -81,7 +80,7 @@ type offer struct {
 	id, queue string
 	kind      kind
 	input     payload
-	// pickup, if set, bounds the wait for a worker, and silence the time between its heartbeats.
+	// pickup bounds the wait for a worker, and silence the time between its heartbeats.
 	pickup, silence time.Duration
 }
 
@@ -94,10 +93,10 @@ func (s *server) start(ctx context.Context, o offer) error {
 		text(4, o.id).                               // activity_id
 		bytes(5, message{}.text(1, string(o.kind))). // activity_type
 		bytes(6, s.taskQueue(o.queue)).
-		duration(8, cmp.Or(o.pickup, longest)). // schedule_to_start_timeout
-		duration(9, longest).                   // start_to_close_timeout
-		duration(10, o.silence).                // heartbeat_timeout
-		bytes(11, message{}.number(4, 1)).      // retry_policy.maximum_attempts: a second would spend a call's cap again
+		duration(8, o.pickup).             // schedule_to_start_timeout
+		duration(9, longest).              // start_to_close_timeout
+		duration(10, o.silence).           // heartbeat_timeout
+		bytes(11, message{}.number(4, 1)). // retry_policy.maximum_attempts: a second would spend a call's cap again
 		bytes(12, o.input.wrap()).
 		number(13, rejectDuplicate)) // id_reuse_policy
 	if codeOf(err) == alreadyExists {
