@@ -117,6 +117,9 @@ func (p *place) leave() { p.local.pool.Give(p.Workspace) }
 func (p *place) spec(dir string, mayWrite bool, strip []string) proc.Spec {
 	id := strconv.Itoa(p.ID)
 	env := append(proc.Environ(strip...), "TMPDIR="+p.Temp, "NAX_FEATURE="+p.site.Feature, "NAX_WORKSPACE_ID="+id)
+	if folders := p.PythonPath(p.site.Workdir); len(folders) > 0 {
+		env = append(env, "PYTHONPATH="+strings.TrimSuffix(strings.Join(append(folders, lookup(env, "PYTHONPATH")), ":"), ":"))
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.site.Workspace.Env)) {
 		value := os.Expand(p.site.Workspace.Env[name], func(variable string) string { return lookup(env, variable) })
 		env = append(env, name+"="+value)

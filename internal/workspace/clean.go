@@ -44,11 +44,14 @@ func (w *Workspace) checkout(ctx context.Context, files git.Worktree, tree oid.I
 	return nil
 }
 
-// clean removes what the tree does not have from a folder, and notes the tree's submodules.
+// clean removes what the tree does not have from a folder, and notes the tree's submodules and Python projects.
 func (w *Workspace) clean(files git.Worktree, tree oid.ID, dir string, submodules map[string]oid.ID) error {
 	wanted, err := files.Repo.Entries(tree)
 	if err != nil {
 		return err
+	}
+	if files.Dir == w.Dir && isPythonProject(wanted) {
+		w.python = append(w.python, dir)
 	}
 	for name, found := range list(filepath.Join(files.Dir, dir)) {
 		entry := wanted[name]

@@ -35,6 +35,8 @@ type Pool struct {
 	mark proc.Mark
 	// ignores is the user's global ignore file.
 	ignores func() []byte
+	// imported are the checkout's folders that the user's Python imports from.
+	imported func() []string
 
 	mu   sync.Mutex
 	held map[int]*Workspace
@@ -56,7 +58,8 @@ func NewPool(repo *git.Repo, home string, mark proc.Mark) *Pool {
 	sum := sha256.Sum256([]byte(repo.Dir))
 	return &Pool{
 		repo: repo, dir: filepath.Join(home, fmt.Sprintf("%x", sum[:4])), mark: mark, held: map[int]*Workspace{},
-		ignores: sync.OnceValue(func() []byte { return globalIgnores(repo) }),
+		ignores:  sync.OnceValue(func() []byte { return globalIgnores(repo) }),
+		imported: sync.OnceValue(func() []string { return importedFrom(repo.Root, mark) }),
 	}
 }
 

@@ -30,6 +30,8 @@ type Workspace struct {
 	tree     oid.ID
 	excludes string
 	extras   extras
+	// python holds the folders of the tree's Python projects.
+	python []string
 }
 
 // extras are what a workspace holds besides a tree. They stay from one use to the next, and reach no commit.
@@ -73,7 +75,7 @@ func (w *Workspace) Fill(ctx context.Context, c Contents) error {
 	if _, err := os.Stat(w.Dir); err != nil {
 		w.extras = extras{Setups: map[string]string{}}
 	}
-	w.tree = ""
+	w.tree, w.python = "", nil
 	if err := errors.Join(empty(w.Temp), os.MkdirAll(w.Dir, 0o755), w.checkout(ctx, w.files, c.Tree)); err != nil {
 		return fmt.Errorf("fill the workspace: %w", err)
 	}
