@@ -13,6 +13,7 @@ import (
 	"naxos/internal/plain"
 	"naxos/internal/plan"
 	"naxos/internal/policy"
+	"naxos/internal/store"
 	"naxos/internal/view"
 )
 
@@ -20,6 +21,8 @@ import (
 type forecast struct {
 	Branch  string          `json:"branch"`
 	Stories []forecastStory `json:"stories"`
+	// Acceptance is the part of Cost that goes to writing acceptance tests.
+	Acceptance money.USD `json:"acceptanceCost"`
 	// Cost supposes that every story lands at its first attempt.
 	Cost money.USD `json:"expectedCost"`
 }
@@ -64,7 +67,8 @@ func (p *project) dryRun(l *launch) error {
 		}
 	}
 	if root := l.config.Settings; root.Acceptance.Enabled && len(f.Stories) > 0 {
-		f.Cost += estimate(root, []policy.CallAgent{{Role: policy.AcceptanceWriter, Tier: root.Acceptance.Model}})
+		f.Acceptance = estimate(root, []policy.CallAgent{{Role: policy.AcceptanceWriter, Tier: root.Acceptance.Model}})
+		f.Cost += f.Acceptance
 	}
 	return show(p.app, f, func(w io.Writer) error {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -72,6 +76,9 @@ func (p *project) dryRun(l *launch) error {
 		for _, s := range f.Stories {
 			say(table, "%s\t%s\t%s\t%s\t%s\t%s %s\t%s",
 				s.ID, plain.Line(s.Title, 40), cmp.Or(plain.List(s.Needs, 3), "-"), s.Tier, s.Strategy, s.Agent, s.Model, s.Cost)
+		}
+		if f.Acceptance > 0 {
+			say(table, "%s\tTest the criteria\tall\t%s\t\t\t%s", store.AcceptanceID, l.config.Settings.Acceptance.Model, f.Acceptance)
 		}
 		err := table.Flush()
 		say(w, "\n%s to land on %s. Spent so far: %s.", plain.Count(len(f.Stories), "story", "stories"), f.Branch, status.Cost)

@@ -202,10 +202,13 @@ func (f *feature) reconsider() error {
 	if len(f.undone) > 0 {
 		f.allLanded = false
 	} else if !f.allLanded {
-		f.allLanded, f.testable = true, f.testableCriteria()
+		f.allLanded = true
 		saves = append(saves, func(tx *store.Tx) {
 			f.append(tx, store.Event{Kind: store.AllLanded, Level: store.Debug, Message: "every story of the plan is done"})
 		})
+		if err := f.settleCriteria(); err != nil {
+			return err
+		}
 	}
 	for _, closer := range f.closers {
 		if save := f.consider(closer); save != nil {

@@ -33,6 +33,33 @@ func (f *feature) testableCriteria() []prompt.Criterion {
 	})
 }
 
+// TestedCriteria are those that a feature's acceptance tests were written for, as the plan then worded them.
+func TestedCriteria(feature string) store.Fact[[]prompt.Criterion] {
+	return store.Fact[[]prompt.Criterion]{Scope: "criteria", Key: feature}
+}
+
+// settleCriteria fixes what acceptance is to test. It starts afresh if the plan has gained a criterion since it began.
+func (f *feature) settleCriteria() error {
+	f.testable = f.testableCriteria()
+	s := f.stories[store.AcceptanceID]
+	tested, known, err := TestedCriteria(f.Feature).Get(f.Store)
+	if s == nil || s.running || err != nil {
+		return err
+	}
+	covered := map[prompt.Criterion]bool{}
+	for _, c := range tested {
+		covered[c] = true
+	}
+	if !slices.ContainsFunc(f.testable, func(c prompt.Criterion) bool { return !covered[c] }) {
+		return nil
+	}
+	return f.update(func(tx *store.Tx) {
+		if TestedCriteria(f.Feature).Put(tx, f.testable); known && (s.state.End != nil || s.state.Work.Commit != "") {
+			s.steer(tx, policy.Record{Reset: true}, "starting afresh, as the plan's criteria have changed")
+		}
+	})
+}
+
 // criteria gives those that acceptance tests can show, less the waived ones.
 func (f *feature) criteria(waivers []policy.Waiver) []prompt.Criterion {
 	return slices.DeleteFunc(slices.Clone(f.testable), func(c prompt.Criterion) bool {

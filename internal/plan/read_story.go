@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/tidwall/gjson"
 
 	"naxos/internal/plain"
@@ -39,6 +40,7 @@ func (r *storyReader) read(object gjson.Result, position int) Story {
 		line, _, _ := strings.Cut(s.Description, "\n")
 		s.Title = cmp.Or(plain.Line(line, 72), s.ID)
 	}
+	r.pointOutSlips()
 	s.Status, s.Marked = r.status()
 	s.Priority = r.priority()
 	var howToTest string
@@ -49,6 +51,25 @@ func (r *storyReader) read(object gjson.Result, position int) Story {
 		}
 	}
 	return s
+}
+
+// pointOutSlips warns of a key that is nearly one that the story lacks. Any other key is the user's own.
+func (r *storyReader) pointOutSlips() {
+	const slip = 3 // letters, at most
+	for _, known := range [][2]string{
+		{"acceptancecriteria", "acceptanceCriteria"}, {"dependencies", "dependencies"}, {"description", "description"},
+		{"expectedfiles", "expectedFiles"}, {"contextfiles", "contextFiles"}, {"workdir", "workdir"}, {"routing", "routing"},
+	} {
+		if r.fields.first(known[0]).Exists() {
+			continue
+		}
+		for _, f := range r.fields {
+			similar := f.key != "" && f.key[0] == known[0][0] && max(len(f.key)-len(known[0]), len(known[0])-len(f.key)) <= slip
+			if similar && f.key != known[0] && levenshtein.ComputeDistance(f.key, known[0]) <= min(len(known[0])/4, slip) {
+				r.warn("%s is not read; did you mean %q?", quote(f.name.Str), known[1])
+			}
+		}
+	}
 }
 
 // isMarker reports whether a field says, with true or false, that a story is done.

@@ -87,7 +87,11 @@ type Done struct {
 }
 
 // Criterion is an acceptance criterion, with its id and its story's.
-type Criterion struct{ ID, Story, Text string }
+type Criterion struct {
+	ID    string `json:"id"`
+	Story string `json:"storyId"`
+	Text  string `json:"text"`
+}
 
 // Builder holds one feature's templates and project text. It is safe for concurrent use.
 type Builder struct {

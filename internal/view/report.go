@@ -1,11 +1,12 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"naxos/internal/engine"
-	"naxos/internal/plan"
 	"naxos/internal/policy"
+	"naxos/internal/prompt"
 	"naxos/internal/store"
 )
 
@@ -110,20 +111,19 @@ func (r *Reader) criteria(s *Status) ([]Criterion, error) {
 	_, unpinned := known[""]
 	acceptance, _ := s.Find(store.AcceptanceID)
 	shown := acceptance.Commit != "" || len(judged) > 0 && len(judged[0].Record.Judgement.Unmet) > 0 && !unpinned
-	tested := map[string]bool{}
-	for _, story := range s.Stories {
-		if story.Commit != "" && story.routing.Strategy != plan.NoTest {
-			tested[story.ID], tested[story.Definition.Parent] = true, true
-		}
+	written, _, factErr := engine.TestedCriteria(r.Feature).Get(r.Store)
+	tested := map[prompt.Criterion]bool{}
+	for _, c := range written {
+		tested[c] = true
 	}
 	all := make([]Criterion, len(numbered))
 	for i, c := range numbered {
 		all[i] = Criterion{ID: c.ID, Story: c.Story, Text: c.Text, State: Untested}
-		if fate, ok := known[c.ID]; ok {
+		if fate, ok := known[c.ID]; ok && (tested[c] || fate.State == Waived) {
 			all[i].State, all[i].Reason = fate.State, fate.Reason
-		} else if shown && tested[c.Story] {
+		} else if shown && tested[c] {
 			all[i].State = Met
 		}
 	}
-	return all, err
+	return all, cmp.Or(err, factErr)
 }
