@@ -71,6 +71,10 @@ func Load(src Source) (*Loaded, error) {
 		f.ofPackage = true
 		l.loaded.Packages[workdir] = l.settle(l.lay(root, f))
 	}
+	if key := l.loaded.Settings.Temporal.TLS.KeyFile; key != "" {
+		key, _ = filepath.Abs(key) // it fails only where nothing could open the file
+		l.loaded.secretFiles = append(l.loaded.secretFiles, key)
+	}
 	l.guardSecrets(ChannelType(root.get("interaction.plugin").text()))
 	l.judgeUnknownKeys()
 	l.noticeModules()

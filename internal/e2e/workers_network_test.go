@@ -49,8 +49,11 @@ func TestARunSaysWhichPartIsMissing(t *testing.T) {
 
 	f.hire(1, "w1")
 	says(f.Project, 2, f.run("--agent", "absent"), `no worker has the agent "absent"`)
-	if len(f.Calls()) > 0 {
-		t.Errorf("these calls were made: %q", f.Calls())
+	f.configure(`"agents": {"odd": {"type": "command", "command": ["no-such-program"]}},`, `"heartbeatTimeoutSeconds": 4,`)
+	says(f.Project, 1, f.run("--agent", "odd"), "the worker", `no program "no-such-program"`)
+	f.configure("", "")
+	if f.Must(0, f.run()...); len(f.Calls()) != 1 {
+		t.Errorf("after all that, the story took the calls %q", f.Calls())
 	}
 }
 
@@ -163,7 +166,7 @@ func TestNoSecretAndNothingLargePassesThroughTemporal(t *testing.T) {
 	f.machine("w1").Write(map[string]string{".netrc": "machine 127.0.0.1 login worker password password-of-the-worker\n"})
 
 	f.Env = append(f.Env, "NAX_TELEGRAM_TOKEN="+token)
-	f.play("implementer", `echo "the key is ($NAX_TEMPORAL_API_KEY)"; seq 700000; echo `+printed+" "+token+"; "+hold("A")+
+	f.play("implementer", `echo "the key is ($NAX_TEMPORAL_API_KEY$(cat "$STAGE/../key.pem" 2>/dev/null))"; seq 700000; echo `+printed+" "+token+"; "+hold("A")+
 		`solve; echo 'seq 800000 1200000' >>tests/A_test.sh`)
 	run := start(f.Project, f.run()...)
 	f.held("A")

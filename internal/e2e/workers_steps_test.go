@@ -134,7 +134,8 @@ func TestClaudeOnAWorkerAsksInMidCallAndResumes(t *testing.T) {
 	start(m, "worker", "--temporal", f.server)
 
 	run := start(f.Project, f.run("--agent", "claude", "--wait")...)
-	f.awaitLog(string(policy.StoryAmbiguity))
+	f.awaitLog("Which colour?")
+	until(f.Project, "the question", func() bool { return strings.Contains(f.Must(0, "interact", "list"), "Which colour?") })
 	f.Must(0, "interact", "respond", onlyQuestion(f.Project, policy.StoryAmbiguity), "--action", "input", "--value", "Vermilion")
 	f.finish(run, 0)
 	if !slices.ContainsFunc(model.Requests(), func(r agenttest.Request) bool {
