@@ -2,6 +2,7 @@ package ask
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"naxos/internal/plain"
@@ -27,7 +28,12 @@ func (r Request) Title() string {
 }
 
 // Body says why the question is asked. It holds text from agents, of any length.
-func (r Request) Body() string { return paragraphs(r.Summary, r.Detail, r.Metadata.DiffStat) }
+func (r Request) Body() string {
+	if strings.HasSuffix(r.Summary, r.Detail) {
+		return paragraphs(r.Summary, r.Metadata.DiffStat)
+	}
+	return paragraphs(r.Summary, r.Detail, r.Metadata.DiffStat)
+}
 
 // Guide says what each action will do, what the feature has cost, and what silence leads to.
 func (r Request) Guide() string {
@@ -52,7 +58,11 @@ func (r Request) Guide() string {
 
 // Command is the command line that answers the question.
 func (r Request) Command() string {
-	return fmt.Sprintf("naxos interact respond %s --action %s", r.ID, r.Actions())
+	command := fmt.Sprintf("naxos interact respond %s --action %s", r.ID, r.Actions())
+	if slices.ContainsFunc(r.Metadata.Effects, Effect.NeedsValue) {
+		command += " --value TEXT"
+	}
+	return command
 }
 
 // Label is an action's name as a button shows it.

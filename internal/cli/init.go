@@ -91,6 +91,9 @@ func (p *project) initialize(ctx context.Context, folder string, force bool) err
 	if err := p.tryCommands(ctx, loaded, workdir, s); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
+	if slices.ContainsFunc(s.Commands, func(t trial) bool { return t.Name == step.Test && !t.Kept && t.Note != noTestsYet }) {
+		s.Next = "mend the cause, or set quality.commands.test, since no story lands unless the tests can run; then naxos precheck"
+	}
 	var inherited []trial
 	if workdir == "" {
 		s.pickAgent(loaded)

@@ -27,7 +27,11 @@ type trial struct {
 	// Note says why it was left out, or what to know of one that was kept.
 	Note   string `json:"note,omitempty"`
 	Output string `json:"output,omitempty"`
+	// unprepared is set if setup failed, so that it never ran.
+	unprepared bool
 }
+
+const noTestsYet = "there are no tests yet"
 
 // trials lists the commands that are set, each after the one that it serves.
 func trials(c config.Commands) []trial {
@@ -42,7 +46,12 @@ func trials(c config.Commands) []trial {
 func (p *project) tryCommands(ctx context.Context, loaded *config.Loaded, workdir string, s *starter) error {
 	inCheckout := toolchain.Detect(os.DirFS(filepath.Join(p.repo.Root, workdir)))
 	if inCheckout.Commands == (config.Commands{}) {
-		s.Language, s.Notes = inCheckout.Language, append(s.Notes, "No check was found. If the project has tests, set quality.commands.test; if not, its first story brings them.")
+		note := "No check was found. If the project has tests, set quality.commands.test; if not, its first story brings them."
+		if packages := toolchain.Packages(os.DirFS(p.repo.Root)); workdir == "" && len(packages) > 0 {
+			note = fmt.Sprintf("The root has no checks, but these packages do: %s. Run `naxos init --package %s` for each, and give each story its package as its workdir.",
+				plain.List(packages, 10), packages[0])
+		}
+		s.Language, s.Notes = inCheckout.Language, append(s.Notes, note)
 		return nil
 	}
 	if err := p.repo.CheckIdentity(); err != nil { // a workspace is a repository that can commit
@@ -65,10 +74,16 @@ func (p *project) tryCommands(ctx context.Context, loaded *config.Loaded, workdi
 	return p.withChecker(loaded, func(checker *check.Checker) error {
 		passed := map[step.Name]trial{}
 		for i := range s.Commands {
-			if err := p.try(ctx, checker, req, &s.Commands[i], passed); err != nil {
+			t := &s.Commands[i]
+			if i > 0 && s.Commands[i-1].unprepared {
+				t.Note, t.unprepared = s.Commands[i-1].Note, true
+				continue
+			}
+			say(p.stderr, "  %s", t.Command)
+			if err := p.try(ctx, checker, req, t, passed); err != nil {
 				return err
-			} else if t := s.Commands[i]; t.Kept {
-				passed[t.Name] = t
+			} else if t.Kept {
+				passed[t.Name] = *t
 			}
 		}
 		return nil
@@ -104,10 +119,10 @@ func (p *project) try(ctx context.Context, checker *check.Checker, req check.Req
 	case len(red) > 0:
 		t.Kept, t.Note = true, "these tests fail, so mend them or list them in quality.knownFailures: "+plain.List(red, 5)
 	case r.Name == step.Test && ran == 0 && !p.hasTests(req):
-		t.Kept, t.Note = r.Status != step.Failed, "there are no tests yet"
+		t.Kept, t.Note = r.Status != step.Failed, noTestsYet
 	default:
 		t.Note, t.Output = fmt.Sprintf("it does not pass: %s", r.Why), strings.TrimSpace(plain.Clip(r.Output, 600))
-		if r.Name == step.Setup {
+		if t.unprepared = r.Name == step.Setup; t.unprepared {
 			t.Note = fmt.Sprintf("`%s` fails before it; mend that, or set workspace.setup", r.Line)
 		}
 	}

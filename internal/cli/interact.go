@@ -12,6 +12,7 @@ import (
 	"naxos/internal/plain"
 	"naxos/internal/policy"
 	"naxos/internal/store"
+	"naxos/internal/view"
 )
 
 func init() { register(interactCommand) }
@@ -96,16 +97,18 @@ func showQuestionCommand(a *app) *cobra.Command {
 func respondCommand(a *app) *cobra.Command {
 	var action, value string
 	cmd := a.questionCommand(&cobra.Command{
-		Use: "respond ID --action ACTION", Short: "Answer a question; the first answer wins",
+		Use: "respond ID --action ACTION [--value TEXT]", Short: "Answer a question; the first answer wins",
 		Example: `  naxos interact respond qk3v7xw2ma --action approve
   naxos interact respond qk3v7xw2ma --action input --value "use UTC"`,
 	}, func(p *project, st *store.Store, id string) error {
+		if action == "" {
+			return errors.New(`say what to do with --action, as in --action approve, or --action input --value "your answer"`)
+		}
 		answer := ask.Answer{RequestID: id, Action: policy.Action(action), Value: value, RespondedBy: os.Getenv("USER"), Via: viaCommand}
 		return p.closedQuestion(st, id, st.Answer(answer))
 	})
 	cmd.Flags().StringVar(&action, "action", "", "approve, reject, choose, input, skip or abort")
 	cmd.Flags().StringVar(&value, "value", "", "the `text` that goes with it: a reason, an answer, an option or an amount")
-	_ = cmd.MarkFlagRequired("action")
 	_ = cmd.RegisterFlagCompletionFunc("action",
 		cobra.FixedCompletions([]string{"approve", "reject", "choose", "input", "skip", "abort"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -167,7 +170,7 @@ func (p *project) closedQuestion(st *store.Store, id string, err error) error {
 	q.Metadata.Diff = ""
 	return show(p.app, q, func(w io.Writer) error {
 		if say(w, "%s: %s", q.Title(), q.Outcome()); !st.Live(q.Feature) {
-			say(w, "No run is live: `naxos run -f %s` goes on from here.", q.Feature)
+			say(w, "No run is live: `%s` goes on from here.", view.GoOn(st, q.Feature))
 		}
 		return nil
 	})

@@ -95,6 +95,13 @@ func (p *project) makePlan(ctx context.Context, o planOptions) error {
 	}
 	l.feature, l.branch = feature, cmp.Or(o.branch, land.BranchName(feature, old))
 
+	if l.planning, l.again = true, []string{"plan"}; o.from != "" {
+		l.again = append(l.again, "--from", o.from)
+	}
+	if o.force {
+		l.again = append(l.again, "--force")
+	}
+
 	var made *plan.Plan
 	err = p.planInSession(ctx, l, o, string(spec), func(next *plan.Plan) error {
 		made, next.BranchName = next, o.branch
@@ -133,7 +140,7 @@ func (p *project) planInSession(ctx context.Context, l *launch, o planOptions, s
 	}
 	defer s.follow(store.Info, func(e store.Event) error {
 		// exitFor leaves it to the caller to say why a Stop came.
-		if e.Kind != store.RunEnded || e.Ref != string(store.Completed) && e.Ref != string(store.Failed) {
+		if e.Kind != store.RunEnded || e.Ref != string(store.Planned) && e.Ref != string(store.Failed) {
 			say(s.out, "%s %s", e.Time.Format("15:04:05"), e.Message)
 		}
 		return nil

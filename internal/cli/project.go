@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -123,7 +124,7 @@ func (p *project) plan(name string) (feature string, loaded *plan.Plan, err erro
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("there is no plan at %s: write one, or make one with `naxos plan -f %s --from spec.md` or `naxos import FILE -f %[2]s`",
 			p.relative(p.nax.PlanPath(feature)), feature)
-		if names, _ := p.nax.Features(); len(names) > 0 {
+		if names, _ := p.nax.Features(); len(names) > 0 && !slices.Contains(names, feature) {
 			err = fmt.Errorf("%w (the features are: %s)", err, strings.Join(names, ", "))
 		}
 	}

@@ -111,9 +111,29 @@ func Root() *cobra.Command {
 		&cobra.Group{ID: groupSteer, Title: "Steer a run:"},
 	)
 	for _, command := range commands {
-		root.AddCommand(command(a))
+		root.AddCommand(explainArguments(command(a)))
 	}
 	return root
+}
+
+// explainArguments has a command, and those below it, say what to type in place of the wrong arguments.
+func explainArguments(cmd *cobra.Command) *cobra.Command {
+	for _, below := range cmd.Commands() {
+		explainArguments(below)
+	}
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			err := check(cmd, args)
+			switch {
+			case err == nil:
+				return nil
+			case len(args) == 1 && cmd.Use == cmd.Name() && !cmd.HasSubCommands() && cmd.Flags().Lookup("feature") != nil:
+				return fmt.Errorf("a feature is named with -f: %s -f %s", cmd.CommandPath(), args[0])
+			}
+			return fmt.Errorf("%w; the form is `%s`", err, cmd.UseLine())
+		}
+	}
+	return cmd
 }
 
 // release is set by the linker in a release build.

@@ -127,6 +127,11 @@ func (p *project) run(ctx context.Context, o runOptions) error {
 	} else if o.dryRun {
 		return p.dryRun(l)
 	}
+	if l.again = []string{"run"}; o.merge {
+		l.again = append(l.again, "--merge")
+	} else if o.pr {
+		l.again = append(l.again, "--pr")
+	}
 	s, err := p.open(ctx, l.sessionOptions)
 	if err != nil {
 		return err

@@ -48,6 +48,9 @@ type sessionOptions struct {
 	config          *config.Loaded
 	// agents names those that may be called. They are opened already, so none is missing.
 	agents map[string]agent.Agent
+	// again and planning are as in engine.Options.
+	again    []string
+	planning bool
 	// runner, if set, takes the place of the local one that it is given.
 	runner func(context.Context, *session) (step.Runner, error)
 }
@@ -97,7 +100,7 @@ func (p *project) open(ctx context.Context, o sessionOptions) (_ *session, err e
 	options := engine.Options{
 		Repo: p.repo, Store: st, Config: o.config, Dir: p.nax, Feature: o.feature, Branch: o.branch,
 		Prompts: prompts, Runner: s.local, Plugins: s.plugins, Redact: redactor.String, Model: agents.Model,
-		Subscription: len(o.agents) > 0,
+		Subscription: len(o.agents) > 0, Again: o.again, Planning: o.planning,
 	}
 	for _, opened := range o.agents {
 		options.Subscription = options.Subscription && opened.Subscription()

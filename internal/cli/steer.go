@@ -52,7 +52,7 @@ func (a *app) steerCommand(cmd *cobra.Command, do func(c control.Control, args [
 		done := steered{r.Feature, r.Store.Live(r.Feature), message}
 		return show(a, done, func(w io.Writer) error {
 			if say(w, "%s", message); !done.Live && cmd.Name() != "abort" {
-				say(w, "No run is live: `naxos run -f %s` goes on from here.", r.Feature)
+				say(w, "No run is live: `%s` goes on from here.", view.GoOn(r.Store, r.Feature))
 			}
 			return nil
 		})

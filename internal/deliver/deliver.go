@@ -107,6 +107,5 @@ func (d delivery) withdraw(except string) error {
 
 // done tells of a delivery that leaves nothing to ask.
 func (d delivery) done(format string, args ...any) error {
-	d.Notice(store.Info, "", format, args...)
-	return d.withdraw("")
+	return cmp.Or(d.Delivered(fmt.Sprintf(format, args...)), d.withdraw(""))
 }

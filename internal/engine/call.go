@@ -73,6 +73,9 @@ func (e *Engine) prepare(ctx context.Context, o order) (*call, error) {
 		Prompt: text.Full, FollowUp: text.FollowUp, Schema: text.Schema,
 		Budget: o.budget, Timeout: settings.Execution.SessionTimeoutSeconds.Duration(),
 	}
+	if role == policy.Planner || role == policy.Router || role == policy.Decider {
+		s.Site.Workspace.Setup = new("") // they only read the project's own files
+	}
 	if !closes(o.story) {
 		s.Story = o.story
 	}

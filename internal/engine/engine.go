@@ -40,6 +40,9 @@ type Options struct {
 	Redact func(string) string
 	// Model names the model that an agent uses for a tier.
 	Model func(settings *config.Settings, agent string, tier plan.Tier) string
+	// Again is for store.Run, and Planning is set if the run is only to make the plan.
+	Again    []string
+	Planning bool
 	// Subscription is set if a flat rate pays for every agent, so that only a limit that the user set applies.
 	Subscription bool
 }
@@ -97,7 +100,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 	e.run = store.Run{
 		ID: now.UTC().Format("20060102-150405-") + ask.NewID()[:4], Feature: o.Feature, Status: store.Running, PID: os.Getpid(),
 		Branch: o.Branch, Started: now, Parallel: e.settings.Execution.MaxParallelSessions,
-		Limit: e.budget.limit, Estimated: o.Subscription,
+		Limit: e.budget.limit, Estimated: o.Subscription, Again: o.Again,
 	}
 	e.checker = check.New(o.Runner, e.settings.Execution.MaxParallelChecks, e.logPath(e.run.ID+"-check"), e.checked)
 	consultations, err := e.reopen(func(c store.Call) bool { return c.Story == "" })
@@ -123,7 +126,9 @@ func (e *Engine) End(err error) (store.Run, error) {
 	ended := store.Event{Kind: store.RunEnded, Message: "run completed"}
 	saveErr := e.changeRun(func(run *store.Run, tx *store.Tx) {
 		run.Status, run.Ended = store.Completed, time.Now()
-		if err != nil {
+		if err == nil && e.Planning {
+			run.Status, ended.Message = store.Planned, "the plan is made"
+		} else if err != nil {
 			run.Status, run.Reason = store.Failed, err.Error()
 			if stop, ok := errors.AsType[*Stop](err); ok {
 				run.Status = stop.Status
@@ -134,6 +139,14 @@ func (e *Engine) End(err error) (store.Run, error) {
 		e.append(tx, ended)
 	})
 	return e.run, saveErr
+}
+
+// Delivered tells what has become of the branch.
+func (e *Engine) Delivered(message string) error {
+	return e.changeRun(func(run *store.Run, tx *store.Tx) {
+		run.Delivered = message
+		e.append(tx, store.Event{Kind: store.Notice, Message: message})
+	})
 }
 
 func (e *Engine) changeRun(change func(*store.Run, *store.Tx)) error {
@@ -169,6 +182,9 @@ func (e *Engine) checked(req check.Request, r check.Result) {
 	event := store.Event{
 		Feature: e.Feature, Story: req.Story, Kind: store.Checked, Level: store.Debug, Ref: string(r.Name), Log: r.Log,
 		Began: time.Now().Add(-r.Took), Message: fmt.Sprintf("%s (%s): %s", r.Name, req.Purpose, r.Status),
+	}
+	if r.Why != "" {
+		event.Message += " (" + r.Why + ")"
 	}
 	if req.Story == "" {
 		event.Level = store.Info

@@ -55,7 +55,8 @@ func (j *Judge) Survey(ctx context.Context, commit oid.ID, workdirs []string) (H
 		health.Untested = health.Untested || untested
 		health.Red = append(health.Red, ids(p.fresh(r.test.Report, func(id string) bool { return !r.tests.red(id) }))...)
 		if r.test.Status == "" && len(r.results) == len(p.suite(tree)) && !untested && !slices.ContainsFunc(r.results, isSetup) {
-			fault := "there are tests" + p.where() + " but no command to run them: set quality.commands.test in the settings"
+			fault := "there are tests" + p.where() + " but no command to run them: set quality.commands.test in the settings, " +
+				"or give each story the workdir of a package that has one"
 			health.Faults, health.Problems = append(health.Faults, fault), append(health.Problems, errors.New(fault))
 		}
 		for _, f := range p.faults(r, r) {
@@ -74,7 +75,11 @@ func withOutput(f policy.Finding) string {
 }
 
 func baseProblem(f policy.Finding, commit oid.ID) error {
-	fix := fmt.Sprintf("Commit a fix, or change or empty quality.commands.%s, or pass --skip-precheck to have a story turn it green.", f.Category)
+	verb := "change or empty"
+	if f.Category == string(step.Test) {
+		verb = "set another" // with none, the one that the project's files imply is used
+	}
+	fix := fmt.Sprintf("Commit a fix, or %s quality.commands.%s, or pass --skip-precheck to have a story turn it green.", verb, f.Category)
 	if f.Category == string(step.Setup) {
 		fix = "Commit a fix, or set workspace.setup to a command that works (\"\" for none)."
 	}

@@ -18,6 +18,10 @@ type Run struct {
 	ID      string    `json:"id"`
 	Feature string    `json:"feature"`
 	Status  RunStatus `json:"status"`
+	// Again holds the arguments, less the feature, that take a run further if it has not completed.
+	Again []string `json:"again,omitempty"`
+	// Delivered says what --merge or --pr did.
+	Delivered string `json:"delivered,omitempty"`
 	// Reason says why it ended, unless it completed.
 	Reason  string    `json:"reason,omitempty"`
 	PID     int       `json:"pid"`
@@ -40,6 +44,7 @@ const (
 	Running     RunStatus = "running"
 	Paused      RunStatus = "paused"
 	Completed   RunStatus = "completed"
+	Planned     RunStatus = "planned" // it only made the plan
 	Failed      RunStatus = "failed"
 	Waiting     RunStatus = "waiting" // it ended with questions open
 	Aborted     RunStatus = "aborted"

@@ -5,6 +5,7 @@ package toolchain
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 
 	"naxos/internal/config"
@@ -37,6 +38,23 @@ func Detect(fsys fs.FS) Project {
 	}
 	found.Setup, _ = Setup(fsys)
 	return found
+}
+
+// Packages gives the folders, up to two deep, that have a test command of their own.
+func Packages(fsys fs.FS) (dirs []string) {
+	for _, pattern := range []string{"*", "*/*"} {
+		found, _ := fs.Glob(fsys, pattern)
+		for _, dir := range found {
+			top, _, _ := strings.Cut(dir, "/")
+			if top[0] == '.' || top == "node_modules" || top == "vendor" || slices.Contains(dirs, top) {
+				continue
+			}
+			if sub, err := fs.Sub(fsys, dir); err == nil && Detect(sub).Commands.Test != "" {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
 }
 
 // Setup gives the install that the project's lock files imply, which never rewrites them, and the files whose

@@ -81,7 +81,7 @@ func latest(events []store.Event, kind store.Kind) (last store.Event, count int)
 
 // ending explains the end of the run, where its stories do not. That goes first.
 func (x examination) ending() error {
-	p := Problem{Kind: string(x.Run.Status), Evidence: []string{x.Run.Reason}, Commands: []Command{x.command("go on", "run")}}
+	p := Problem{Kind: string(x.Run.Status), Evidence: []string{x.Run.Reason}, Commands: []Command{{x.Run.again, "go on"}}}
 	const recent = 100
 	work, err := x.events(recent, store.CallStarted, store.CallEnded, store.Checked)
 	if err != nil {
@@ -135,7 +135,7 @@ func (x examination) waits() error {
 		x.add(Problem{
 			Kind: "cost-limit", Summary: "The cost limit is reached.", Evidence: []string{x.status.Cost.String() + " is spent."},
 			Advice:   "Raise execution.costLimit, or answer the question about it if one is open.",
-			Commands: []Command{x.command("see where it went", "status --cost"), x.command("go on", "run")},
+			Commands: []Command{x.command("see where it went", "status --cost"), {x.Run.again, "go on"}},
 		})
 	}
 	for _, q := range x.status.Questions {

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"mvdan.cc/sh/v3/syntax"
@@ -27,6 +28,21 @@ func command(feature, does, format string, words ...string) Command {
 	return Command{fmt.Sprintf("naxos "+format, quoted...) + " -f " + shellWord(feature), does}
 }
 
+// GoOn gives the command that takes a feature further.
+func GoOn(st *store.Store, feature string) string {
+	runs, _ := st.Runs(feature, 1) // it is only a hint
+	return again(append(runs, store.Run{Feature: feature})[0])
+}
+
+// again keeps the flags that say what a run was to end in, unless it got there.
+func again(run store.Run) string {
+	words := run.Again
+	if len(words) == 0 || run.Status == store.Completed || run.Status == store.Planned {
+		words = []string{"run"}
+	}
+	return command(run.Feature, "", strings.Repeat(" %s", len(words))[1:], words...).Line
+}
+
 func shellWord(text string) string {
 	quoted, _ := syntax.Quote(plain.Line(text, reasonWidth), syntax.LangBash) // it refuses only what Line removes
 	return quoted
@@ -37,6 +53,7 @@ func (s *Status) next() []Command {
 	add := func(does, format string, words ...string) {
 		next = append(next, command(s.Run.Feature, does, format, words...))
 	}
+	goOn := func(does string) { next = append(next, Command{s.Run.again, does}) }
 	all := s.All()
 	skipped := slices.IndexFunc(all, func(story StoryStatus) bool { return story.Status == plan.Skipped && !story.Planned })
 	open := slices.ContainsFunc(all, func(story StoryStatus) bool { return story.Status == plan.Pending || story.Status == plan.Paused })
@@ -49,20 +66,20 @@ func (s *Status) next() []Command {
 		add("let the run go on", "resume")
 	case status == store.Running:
 		add("watch the run", "status --watch")
-	case status == NotStarted && (open || len(all) == 0):
+	case (status == NotStarted || status == store.Planned) && (open || len(all) == 0):
 		add("start", "run")
 	case len(s.Questions) > 0:
-		add("go on, once they are answered", "run")
+		goOn("go on, once they are answered")
 	case failed:
 		add("see what went wrong", "diagnose")
-		add("try the failed stories again", "run --retry-failed")
+		next = append(next, Command{strings.Replace(s.Run.again, " run ", " run --retry-failed ", 1), "try the failed stories again"})
 	case status == store.Failed && skipped >= 0 && !open:
 		add("take a skipped story up again, before the next run", "retry %s", all[skipped].ID)
 	case status == store.Failed:
 		add("see what went wrong", "diagnose")
-		add("go on", "run")
+		goOn("go on")
 	case open, status != store.Completed && status != NotStarted:
-		add("go on", "run")
+		goOn("go on")
 	default:
 		add("see what let each story land", "report")
 	}

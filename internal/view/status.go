@@ -51,6 +51,10 @@ type RunStatus struct {
 	Branch    string          `json:"branch"`
 	// Reason says why it ended, unless it completed.
 	Reason string `json:"reason,omitempty"`
+	// Delivered says what --merge or --pr did.
+	Delivered string `json:"delivered,omitempty"`
+
+	again string
 }
 
 // NotStarted is the status of a feature that has had no run in this repository.
@@ -137,7 +141,7 @@ func (r *Reader) Status() (*Status, error) {
 		Version: 1, UpdatedAt: time.Now(), Stories: []StoryStatus{}, Closing: []StoryStatus{},
 		Run: RunStatus{Feature: r.Feature, Status: NotStarted, Branch: land.BranchName(r.Feature, r.file.Plan)},
 	}
-	var run store.Run
+	run := store.Run{Feature: r.Feature}
 	if len(runs) == 0 {
 		run.Limit = r.Limit()
 	} else {
@@ -147,6 +151,7 @@ func (r *Reader) Status() (*Status, error) {
 			return nil, err
 		}
 	}
+	s.Run.Delivered, s.Run.again = run.Delivered, again(run)
 	if s.Cost.Estimated = run.Estimated; run.Limit > 0 {
 		s.Cost.Limit = &run.Limit
 	}

@@ -112,6 +112,9 @@ func (r *Report) Summary(color Color) string {
 	list("Landed on "+plain.Line(r.Run.Branch, titleWidth), landed)
 	list("Unproven", unproven)
 	list("Waived", waived)
+	if r.Run.Delivered != "" {
+		p.line("Delivery: %s", plain.Line(r.Run.Delivered, reasonWidth))
+	}
 	p.loose(r.status)
 	return p.String()
 }
@@ -135,7 +138,8 @@ func (p *page) headline(s *Status) {
 		state += ", about " + Lasting(*s.TimeLeftMs) + " left"
 	}
 	if s.Run.Reason != "" {
-		state += ": " + plain.Line(s.Run.Reason, 2*reasonWidth)
+		cause, _, _ := strings.Cut(s.Run.Reason, "\n  |") // the rest is a command's output
+		state += ": " + plain.Line(cause, 2*reasonWidth)
 	}
 	p.line("%s: %s", p.Paint(Strong, plain.Line(s.Run.Feature, idWidth)), state)
 	p.line("%s · %s · %s", s.Progress, s.Cost, plain.Count(s.Iterations, "agent call", "agent calls"))

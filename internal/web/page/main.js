@@ -72,7 +72,7 @@ function drawNotices() {
   paint(notices, [problem, run, next, questions.length, first?.id], () => [
     problem && note(run?.status === "completed" ? "pending" : "failed", capital(problem)),
     run?.status === "not-started" && status.progress.pending > 0 && note("pending", "This feature has not been run here. Start it with ", command),
-    run && !isLive(run) && !["not-started", "completed"].includes(run.status) &&
+    run && !isLive(run) && !["not-started", "planned", "completed"].includes(run.status) &&
       note(run.status === "failed" || run.status === "crashed" ? "failed" : "pending", `${capital(run.reason ?? "no run is live").replace(/\.$/, "")}. Go on with `, command),
     first &&
       h(
