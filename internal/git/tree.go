@@ -25,10 +25,11 @@ type Mode string
 
 // The modes that need telling apart.
 const (
-	Directory Mode = "40000"
-	File      Mode = "100644"
-	Symlink   Mode = "120000"
-	Submodule Mode = "160000"
+	Directory  Mode = "40000"
+	File       Mode = "100644"
+	Executable Mode = "100755"
+	Symlink    Mode = "120000"
+	Submodule  Mode = "160000"
 )
 
 // Exists reports whether e is anything.

@@ -221,7 +221,21 @@ func (p *project) onlyKnownWithin(t testreport.Test, failing []testreport.Test) 
 // untested reports whether the project has no tests yet.
 func (p *project) untested(r run) bool {
 	unbuilt := r.test.Status == step.Failed && r.test.Report != nil && len(r.test.Report.Broken) > 0
-	return len(r.tests) == 0 && (!unbuilt || p.bare(r.tree)) && len(p.testFiles(r.tree)) == 0
+	return len(r.tests) == 0 && (!unbuilt || p.bare(r.tree)) && len(p.testFiles(r.tree)) == 0 && !p.hasInlineTests(r.tree)
+}
+
+// hasInlineTests is for the rare paths, as it reads every Rust file.
+func (p *project) hasInlineTests(tree oid.ID) bool {
+	files := p.files(tree)
+	folder, _ := p.judge.Repo.Lookup(tree, p.dir)
+	names, _ := p.judge.Repo.Files(folder.ID)
+	return slices.ContainsFunc(names, func(name string) bool {
+		if path.Ext(name) != ".rs" {
+			return false
+		}
+		source, _ := files.ReadFile(name)
+		return rustTestItem(string(source))
+	})
 }
 
 // bare reports whether the project has not even chosen its language yet.

@@ -64,7 +64,7 @@ func (j *Judge) Change(ctx context.Context, story plan.Story, work policy.Work, 
 		verdict.Concerns = []policy.Concern{{Kind: policy.NoChange, Message: "Nothing was changed."}}
 		return verdict, nil
 	}
-	if verdict.Findings = c.missingFiles(); len(verdict.Findings) > 0 {
+	if verdict.Findings = append(c.missingFiles(), j.builtPrograms(c)...); len(verdict.Findings) > 0 {
 		return verdict, nil
 	}
 	return verdict, j.examine(ctx, c, verdict)
@@ -162,6 +162,21 @@ func (c *change) missingFiles() (findings []policy.Finding) {
 			return entry.Exists()
 		}) {
 			findings = append(findings, blocker("expectedFiles", file, "The story expects "+file+", which is missing or ignored by git.", ""))
+		}
+	}
+	return findings
+}
+
+// builtPrograms finds what a build left behind in a project that does not ignore it.
+func (j *Judge) builtPrograms(c *change) (findings []policy.Finding) {
+	for _, f := range c.files {
+		expected := slices.ContainsFunc(c.story.ExpectedFiles, func(file string) bool { return file == f.Path || path.Join(c.story.Workdir, file) == f.Path })
+		if !f.added() || f.New.Mode != git.Executable || f.whole.new != "" || expected || j.IsTest(f.Path) {
+			continue
+		}
+		if data, err := c.repo.Blob(f.New.ID); len(data) > 0 || err != nil {
+			findings = append(findings, blocker("files", f.Path, f.Path+" is a compiled program: delete it, or add it to .gitignore. "+
+				"It lands only if the story's expectedFiles name it.", ""))
 		}
 	}
 	return findings

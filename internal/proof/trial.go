@@ -53,7 +53,10 @@ func (t *trial) hold(ctx context.Context, verdict *policy.Judgement) (err error)
 		cross.Go(func() error { return t.runOldTests(crossCtx) })
 	}
 	after, err := t.run(ctx, t.at("the change", t.work.Tree), t.suite, t.beyond(t.before))
-	if verdict.Findings = t.faults(after, t.before); err != nil || len(verdict.Findings) > 0 {
+	if verdict.Findings = t.faults(after, t.before); len(verdict.Findings) == 0 && t.failsInEarnest(after) {
+		verdict.Findings = []policy.Finding{t.commandFinding(after.test)}
+	}
+	if err != nil || len(verdict.Findings) > 0 {
 		stopCross()
 		_ = cross.Wait()
 		return err
@@ -85,6 +88,15 @@ func (t *trial) hold(ctx context.Context, verdict *policy.Judgement) (err error)
 	}
 	verdict.Concerns = append(verdict.Concerns, t.writtenConcerns()...)
 	return nil
+}
+
+var findsNothing = pattern(`(?i)^\s*$|no tests?\b|\b0 (test|item)|no packages|missing script|no such file|not found|no rule to make|no module named|` +
+	`not importable|(can.t|cannot|could not) (open|find)|main module`)
+
+// failsInEarnest reports whether the test command failed as a whole, for some cause other than having nothing to run.
+// A project may only seem to have no tests, because they follow no known convention.
+func (t *trial) failsInEarnest(r run) bool {
+	return r.test.Status == step.Failed && r.test.Report == nil && (len(t.writtenTests()) > 0 || !findsNothing(r.test.Output))
 }
 
 func (t *trial) owns(f *file) bool { return t.judge.owner(f.Path) == t.dir }

@@ -18,9 +18,13 @@ func Path() string {
 	return filepath.Join(tools(), "bin") + string(os.PathListSeparator) + os.Getenv("PATH")
 }
 
-// Need gives the full path of a program on Path. Without it the test is skipped, or fails if NAXOS_TEST_TOOLS is set.
+// Need gives the full path of a program on Path. Without NAXOS_TEST_TOOLS, a test that needs more than Go and a shell
+// is skipped: the machine's own copy may be any version, or a stand-in that needs the user's home folder.
 func Need(t testing.TB, program string) string {
 	t.Helper()
+	if tools() == "" && program != "go" && program != "sh" {
+		missing(t, program)
+	}
 	for _, dir := range filepath.SplitList(Path()) {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
 			return path
