@@ -41,24 +41,24 @@ func TestThirtyStoriesOnWorkersThatAreKilledAndFrozen(t *testing.T) {
 	needTemporal(t)
 	f, server, checkEnd := thirty(t)
 	f.configure("", `"heartbeatTimeoutSeconds": 5,`)
-	f.play("S06.implementer.1", hold("killed"))
+	f.play("S06.implementer.1", "echo >src/lost; "+hold("killed"))
 	f.play("S12.implementer.1", "echo >src/late; "+hold("frozen")+"solve")
 	f.play("S12.implementer.2", hold("instead")+solveForAQuarter)
 	f.play("S18.implementer.1", "echo kept >src/half; echo half done; "+hold("forgotten"))
 	f.hire(2, "w1", "w2", "w3")
 	run := start(f.Project, f.run()...)
 
-	worker := f.held("killed")
-	f.kill(worker)
+	killed := f.held("killed")
+	f.kill(killed)
 	f.awaitLog("went silent")
-	f.hire(2, worker)
+	f.hire(2, killed)
 
-	worker = f.held("frozen")
-	_ = f.workers[worker].Process.Signal(syscall.SIGSTOP)
+	frozen := f.held("frozen")
+	_ = f.workers[frozen].Process.Signal(syscall.SIGSTOP)
 	f.held("instead")
 	// It wakes up with work to hand in, while another worker has the same story.
 	f.letGo("frozen")
-	_ = f.workers[worker].Process.Signal(syscall.SIGCONT)
+	_ = f.workers[frozen].Process.Signal(syscall.SIGCONT)
 	f.letGo("instead")
 
 	// Without a database, the server comes back knowing no step.
@@ -67,8 +67,14 @@ func TestThirtyStoriesOnWorkersThatAreKilledAndFrozen(t *testing.T) {
 	server.start(f.Project)
 
 	checkEnd(run)
-	if f.Command("git", "cat-file", "-e", e2etest.Branch+":src/late").Run() == nil {
-		t.Error("the work of the call that was given up has landed")
+	for file, worker := range map[string]string{"src/lost": killed, "src/late": frozen} {
+		if f.Git("ls-tree", e2etest.Branch, file) != "" {
+			t.Errorf("%s, of a call that was given up, has landed", file)
+		}
+		clones, _ := filepath.Glob(filepath.Join(f.Root, worker, ".local/state/naxos/workers/1/*/.git"))
+		if len(clones) != 1 || f.Git("--git-dir", clones[0], "log", "--glob=refs/naxos/kept", "--", file) == "" {
+			t.Errorf("%s is not kept in %q", file, clones)
+		}
 	}
 	if f.Git("show", e2etest.Branch+":src/half") != "kept" {
 		t.Error("the server's restart lost an edit")

@@ -87,6 +87,29 @@ func TestARunWaitsForWhatGoesMissing(t *testing.T) {
 	checkLanded(f.Project, "A", "B", "C")
 }
 
+func TestABrokenWorkerStopsNoRun(t *testing.T) {
+	needTemporal(t)
+	f := newFleet(t, "A", "B")
+	f.configure("", `"heartbeatTimeoutSeconds": 5,`)
+	f.play("implementer", hold("call")+"solve")
+	f.hire(1, "w1")
+	run := start(f.Project, f.run()...)
+	f.held("call")
+
+	broken, trace := f.machine("w2"), filepath.Join(f.Root, "trace")
+	broken.Env = append(broken.Env, "GIT_TRACE="+trace)
+	broken.Write(map[string]string{".gitconfig": fmt.Sprintf("[url \"%s-typo\"]\ninsteadOf = %[1]s\n", f.remote)})
+	start(broken, "worker", "--temporal", f.server)
+	until(f.Project, "the second story to fail there six times", func() bool {
+		traced, _ := os.ReadFile(trace)
+		return bytes.Count(traced, []byte("git fetch")) > 6
+	})
+	f.letGo("call")
+	if f.finish(run, 0); !strings.Contains(run.output.String(), "failed: fetch from the git remote") || len(f.Calls()) != 2 {
+		t.Errorf("it should name the broken worker, and made the calls %q", f.Calls())
+	}
+}
+
 // gateway stands before the Temporal server as a hosted one's does: it wants TLS, a client's certificate and an API key.
 type gateway struct {
 	*httptest.Server

@@ -38,6 +38,8 @@ type ending struct {
 	begun bool
 	// problem is empty where the worker was only busy, or none took the try.
 	problem string
+	// silent is set where the worker did not end the try itself, which the step may be the cause of.
+	silent bool
 }
 
 // dispatch offers a step until there is a reply, an agent has begun, or ctx ends.
@@ -47,7 +49,8 @@ func (r *Runner) dispatch(ctx context.Context, e errand) (ending, error) {
 	if err != nil {
 		return ending{}, fmt.Errorf("pack a step: %w", err)
 	}
-	for number, failures := 1, 0; ctx.Err() == nil; number++ {
+	var failed []string
+	for number := 1; ctx.Err() == nil; number++ {
 		t, err := r.post(ctx, e.name, number, request)
 		if ctx.Err() != nil {
 			r.discard(t)
@@ -74,8 +77,9 @@ func (r *Runner) dispatch(ctx context.Context, e errand) (ending, error) {
 		if end.problem == "" {
 			continue
 		}
-		if failures++; failures >= mostFailures {
-			return ending{}, fmt.Errorf("workers failed at a step %d times; the last: %s", failures, end.problem)
+		// A broken worker is always free, and so may get a step many times while sound ones are busy.
+		if failed = append(failed, end.worker); len(failed) >= mostFailures && (end.silent || !r.hasOther(ctx, failed, e.agents)) {
+			return ending{}, fmt.Errorf("workers failed at a step %d times; the last: %s", len(failed), end.problem)
 		}
 		r.voice.warn(end.worker, "%s; its step goes to the next that is free", end.problem)
 	}
@@ -135,7 +139,7 @@ func (r *Runner) settle(ctx context.Context, end *ending, last state, isCall, fo
 	case err == nil:
 		end.parcel = got.Commit
 	case last.worker != "" || end.try.request == "":
-		if end.problem = fmt.Sprintf("the worker %s went silent", end.worker); forgotten {
+		if end.silent, end.problem = true, fmt.Sprintf("the worker %s went silent", end.worker); forgotten {
 			end.problem = "the Temporal server has forgotten a step"
 		}
 		// A worker that has lost only the server stops by itself, and still hands its work in. It has had the time,

@@ -110,18 +110,31 @@ func (r *Runner) lack(workers []profile, agents []string) error {
 	return nil
 }
 
-// explainWait tells the user why a step has not been taken, unless the workers are only busy.
-func (r *Runner) explainWait(ctx context.Context, agents []string) {
+// present gives the workers that answered the last roll call, which it repeats once in a while.
+func (r *Runner) present(ctx context.Context) ([]profile, error) {
 	r.rollMu.Lock()
 	defer r.rollMu.Unlock()
 	if time.Since(r.rollCalled) > r.silence {
 		workers, err := r.callRoll(ctx)
-		if err != nil || ctx.Err() != nil {
-			return
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
 		}
 		r.roll, r.rollCalled = workers, time.Now()
 	}
-	if err := r.lack(r.roll, agents); err != nil {
-		r.voice.warn(err.Error(), "waiting, as %v", err)
+	return slices.Clone(r.roll), nil
+}
+
+// hasOther reports whether a worker besides these could take a step. While the server is away, one may.
+func (r *Runner) hasOther(ctx context.Context, besides, agents []string) bool {
+	workers, err := r.present(ctx)
+	others := slices.DeleteFunc(workers, func(p profile) bool { return slices.Contains(besides, p.Name) })
+	return err != nil || r.lack(others, agents) == nil
+}
+
+// explainWait tells the user why a step has not been taken, unless the workers are only busy.
+func (r *Runner) explainWait(ctx context.Context, agents []string) {
+	workers, err := r.present(ctx)
+	if lacking := r.lack(workers, agents); err == nil && lacking != nil {
+		r.voice.warn(lacking.Error(), "waiting, as %v", lacking)
 	}
 }

@@ -152,7 +152,7 @@ func (r *Runner) conclude(call step.Call, end ending) (step.CallResult, error) {
 	if end.reply == nil {
 		result := step.CallResult{Result: agent.Result{Outcome: policy.Interrupted}, Work: call.From, Lost: end.begun}
 		if end.begun {
-			result.Error = cmp.Or(end.problem, fmt.Sprintf("the worker %s went silent", end.worker))
+			result.Error = cmp.Or(end.problem, fmt.Sprintf("the worker %s could not hand in its work", end.worker))
 		}
 		r.discard(end.try)
 		return result, nil
