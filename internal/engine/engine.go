@@ -98,7 +98,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 	}
 	now := time.Now()
 	e.run = store.Run{
-		ID: now.UTC().Format("20060102-150405-") + ask.NewID()[:4], Feature: o.Feature, Status: store.Running, PID: os.Getpid(),
+		ID: now.UTC().Format("20060102-150405-") + ask.NewID()[4:], Feature: o.Feature, Status: store.Running, PID: os.Getpid(),
 		Branch: o.Branch, Started: now, Parallel: e.settings.Execution.MaxParallelSessions,
 		Limit: e.budget.limit, Estimated: o.Subscription, Again: o.Again,
 	}
