@@ -10,6 +10,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Tests of slips are full of them.
+      - { path: _test\.go, linters: [misspell], source: 'pased|dependancies|critera|Stroy' }
   settings:
     staticcheck:
       # An error is often several sentences for a user: the cause, and then the fix.

@@ -164,10 +164,9 @@ func BenchmarkCommands(b *testing.B) {
 				"features list", "precheck", "run --dry-run", "prompts --story S7", "clean", "import tasks.md -f imported --force",
 			} {
 				b.Run(command, func(b *testing.B) {
-					baseline := medianOf(9, func() float64 { return measure(p, "git", "status").seconds })
-					took := medianOf(9, func() float64 { return measure(p, e2etest.Binary(), strings.Fields(command)...).seconds })
-					b.ReportMetric(took/baseline, "x-git-status")
-					b.ReportMetric(1000*took, "ms")
+					took := func() float64 { return measure(p, e2etest.Binary(), strings.Fields(command)...).seconds }
+					b.ReportMetric(medianOf(9, func() float64 { return took() / measure(p, "git", "status").seconds }), "x-git-status")
+					b.ReportMetric(1000*medianOf(9, took), "ms")
 				})
 			}
 		})

@@ -61,7 +61,7 @@ func (e *Engine) costLimit() (money.USD, error) {
 		if !asked || q.Answer == nil || q.Answer.Action != policy.Approve {
 			return limit, err
 		}
-		if amount, err := strconv.ParseFloat(string(q.Answer.Value), 64); err == nil && money.USD(amount) > limit {
+		if amount, err := strconv.ParseFloat(q.Answer.Value, 64); err == nil && money.USD(amount) > limit {
 			limit = money.USD(amount)
 		} else {
 			limit = max(limit, q.Metadata.Spent) + base

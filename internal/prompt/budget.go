@@ -39,8 +39,8 @@ func cut(text string, limit int) string {
 	return plain.Clip(text, limit)
 }
 
-// fit shortens the texts in place, and gives what is left of the budget.
-func fit(texts []*string, budget int) int {
+// fit shortens the texts in place.
+func fit(texts []*string, budget int) {
 	sizes := make([]int, len(texts))
 	for i, text := range texts {
 		sizes[i] = len(*text)
@@ -48,9 +48,7 @@ func fit(texts []*string, budget int) int {
 	share := fairShare(sizes, budget)
 	for _, text := range texts {
 		*text = cut(*text, share)
-		budget -= len(*text)
 	}
-	return budget
 }
 
 // shortenOutput bounds all that came from agents and checks, without touching the caller's slices.
