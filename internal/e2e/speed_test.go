@@ -89,7 +89,7 @@ func BenchmarkSlowTests(b *testing.B) {
 	for _, agents := range []int{16, 100} {
 		b.Run(fmt.Sprint(agents, "-agents"), func(b *testing.B) {
 			agent, suite := agents/8, agents/16
-			p := shop(b, fmt.Sprintf(`{"quality": {"commands": {"test": "sleep %d; sh check.sh"}}, "execution": {"maxParallelChecks": %d}}`, suite, 3*agents), numbered(agents)...)
+			p := shop(b, fmt.Sprintf(`{"quality": {"commands": {"test": "sleep %d; sh check.sh"}}, "execution": {"maxParallelChecks": %d, "costLimit": 1000}}`, suite, 3*agents), numbered(agents)...)
 			p.Play("implementer", fmt.Sprintf("sleep %d; solve", agent))
 			run := timedRun(p, agents)
 			b.ReportMetric(run.seconds/float64(agent+3*suite), "x-bound")
@@ -117,7 +117,7 @@ func documented(b *testing.B, count int) *e2etest.Project {
 }
 
 func BenchmarkManyStories(b *testing.B) {
-	for _, count := range []int{500, 2000} {
+	for _, count := range []int{500, 10_000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			few := medianOf(3, func() float64 { return timedRun(documented(b, 50), 4).seconds / 50 })
 			run := timedRun(documented(b, count), 4)
