@@ -15,6 +15,9 @@ import (
 // maxDepth stays well inside the stack, since hujson recurses without a limit of its own.
 const maxDepth = 100_000
 
+// maxLenientValues bounds hujson's tree, which takes about a second for each million values.
+const maxLenientValues = 500_000
+
 // JSON reads a file of JSON with comments and trailing commas, and gives standard JSON with the same lines.
 // A syntax error names the file and the line.
 func JSON(path string, limit int64) ([]byte, error) {
@@ -39,6 +42,11 @@ func Standard(text []byte) ([]byte, error) {
 	}
 	if depth(text) > maxDepth {
 		return nil, fmt.Errorf("brackets are nested over %d deep", maxDepth)
+	}
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxLenientValues {
+		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{}))
+		return nil, fmt.Errorf("line %d: %w; a file of over 500,000 values must be strict JSON, with no comment or trailing comma",
+			1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
 	}
 	// hujson works in place, and wants comments to be valid UTF-8 and to end in a line break.
 	work := append(bytes.Clone(text), '\n')

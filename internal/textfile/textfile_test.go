@@ -144,3 +144,13 @@ func FuzzStandard(f *testing.F) {
 		}
 	})
 }
+
+func TestAHugeFileMustBeStrict(t *testing.T) {
+	values := strings.Repeat("1,", 600_000)
+	if _, err := textfile.Standard([]byte("[" + values + "1]")); err != nil {
+		t.Error(err)
+	}
+	if _, err := textfile.Standard([]byte("[" + values + "\n]")); err == nil || !strings.Contains(err.Error(), "line 2") || !strings.Contains(err.Error(), "500,000") {
+		t.Errorf("got %v", err)
+	}
+}
