@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +25,7 @@ import (
 	"naxos/internal/prompt"
 	"naxos/internal/proof"
 	"naxos/internal/store"
+	"naxos/internal/toolchain"
 )
 
 // Job is a plan to run.
@@ -104,8 +107,21 @@ func (e *Engine) Judge(p *plan.Plan) *proof.Judge {
 func NewJudge(repo *git.Repo, checker *check.Checker, c *config.Loaded, feature string, p *plan.Plan) *proof.Judge {
 	return &proof.Judge{
 		Repo: repo, Checker: checker, Config: c, Feature: feature, Hook: repo.Hook("pre-commit"),
-		Workdirs: append(slices.Collect(maps.Keys(c.Packages)), Workdirs(p.Stories)...),
+		Workdirs: packages(repo, c, p),
 	}
+}
+
+// packages gives the folders that the settings or the stories name. Where there are any, it adds those whose own
+// files imply the test command that they would get, since a story may break a package that nothing names.
+func packages(repo *git.Repo, c *config.Loaded, p *plan.Plan) []string {
+	named := append(slices.Collect(maps.Keys(c.Packages)), Workdirs(p.Stories)...)
+	if !slices.ContainsFunc(named, func(dir string) bool { return dir != "" }) {
+		return named
+	}
+	return append(named, slices.DeleteFunc(toolchain.Packages(os.DirFS(repo.Root)), func(dir string) bool {
+		test := c.For(dir).Quality.Commands.Test
+		return test != "" && test != toolchain.Detect(os.DirFS(filepath.Join(repo.Root, dir))).Commands.Test
+	})...)
 }
 
 // Workdirs gives the folders that stories work in, where "" is the root.

@@ -49,7 +49,10 @@ func Packages(fsys fs.FS) (dirs []string) {
 			if top[0] == '.' || top == "node_modules" || top == "vendor" || slices.Contains(dirs, top) {
 				continue
 			}
-			if sub, err := fs.Sub(fsys, dir); err == nil && Detect(sub).Commands.Test != "" {
+			// A folder of Python tests implies a command too, but is no package.
+			sub, err := fs.Sub(fsys, dir)
+			if err == nil && (folder{sub}).has("go.mod", "Cargo.toml", "package.json", "pyproject.toml", "setup.py", "requirements.txt", "Makefile") &&
+				Detect(sub).Commands.Test != "" {
 				dirs = append(dirs, dir)
 			}
 		}
