@@ -38,6 +38,9 @@ func inMidCall(p *e2etest.Project, do func()) (output string, code int) {
 }
 
 func TestAFullDisk(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can mount a small disk")
+	}
 	for name, folder := range map[string]string{"the repository": ".git", "the workspaces": "../home/.local"} {
 		t.Run(name, func(t *testing.T) {
 			needIsolation(t)

@@ -3,6 +3,7 @@
 package asktest
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -73,6 +74,7 @@ type service struct {
 	address string
 	server  *http.Server
 	port    net.Listener
+	hangUp  context.CancelFunc
 
 	mu       sync.Mutex
 	changed  chan struct{}
@@ -97,12 +99,17 @@ func (s *service) Up() {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	server := &http.Server{Handler: s.handler, ReadHeaderTimeout: Patience}
-	s.change(func() { s.server, s.port = server, port })
+	// Closing a connection ends its request only if the body has been read to the last byte.
+	ctx, hangUp := context.WithCancel(context.Background())
+	server := &http.Server{Handler: s.handler, ReadHeaderTimeout: Patience, BaseContext: func(net.Listener) context.Context { return ctx }}
+	s.change(func() { s.server, s.port, s.hangUp = server, port, hangUp })
 	go func() { _ = server.Serve(port) }()
 }
 
-func (s *service) Down() { _, _ = s.server.Close(), s.port.Close() }
+func (s *service) Down() {
+	_, _ = s.server.Close(), s.port.Close()
+	s.hangUp()
+}
 
 // URL is where the service listens.
 func (s *service) URL() string { return "http://" + s.address }
