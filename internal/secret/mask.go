@@ -17,7 +17,11 @@ func MaskPatch(patch string) string {
 		first := leak.Line - 1
 		masked := urlPassword().ReplaceAllString(lines[first], "://$1:"+hidden+"@$3")
 		lines[first] = longWord().ReplaceAllString(masked, "$1"+hidden)
+		// A key ends at its footer, or where its body does: one with no footer must not hide the rest of the patch.
 		for i := first; leak.Rule == privateKey && i+1 < len(lines) && !strings.Contains(lines[i], "-----END"); i++ {
+			if i-first >= headerLines && !keyBody().MatchString(texts[i]) {
+				break
+			}
 			lines[i+1] = longWord().ReplaceAllString(lines[i+1], "$1"+hidden)
 		}
 	}

@@ -3,6 +3,7 @@ package secret
 import (
 	"math/rand/v2"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -25,6 +26,15 @@ func TestMaskPatchHidesValuesAndNoCode(t *testing.T) {
 \+-----END PRIVATE KEY-----
 \+aFunctionWithAVeryLongName\(\)$`)
 	if got := MaskPatch(patch); !want.MatchString(got) {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAKeyWithNoFooterHidesNothingFarBehindIt(t *testing.T) {
+	t.Parallel()
+	const code = "+aFunctionWithAVeryLongName()"
+	patch := fill(rand.New(rand.NewPCG(1, 2)), "+-----BEGIN ~PRIVATE KEY-----\n"+strings.Repeat("+<62:64>\n", 8)+"+<62:20>==\n"+code)
+	if got := MaskPatch(patch); strings.Count(got, "[hidden]") != 9 || !strings.HasSuffix(got, code) {
 		t.Errorf("got:\n%s", got)
 	}
 }

@@ -59,9 +59,11 @@ var (
 	keyBody   = lazy(`[A-Za-z0-9+/]{60,}`)
 )
 
+// headerLines is how many an encrypted key may have before its body.
+const headerLines = 4
+
 // hasPrivateKey needs a body as well as a header, which code that only handles keys has too.
 func hasPrivateKey(line string, following []string) bool {
-	const headerLines = 4 // an encrypted key has some before its body
 	if !strings.Contains(line, "PRIVATE KEY") || !keyHeader().MatchString(line) {
 		return false
 	}
