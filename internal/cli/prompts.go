@@ -121,7 +121,7 @@ func (p *project) showPrompts(ctx context.Context, o promptOptions) error {
 		return err
 	}
 	plugins := plugin.New(loaded.Settings.Plugins, p.repo.Root, feature, proc.Mark("prompts").Instance())
-	redactor := proc.NewRedactor(append(loaded.Secrets(), proc.SecretValues()...)...)
+	redactor := redactorFor(loaded)
 	shown := []shownPrompt{}
 	for _, in := range inputs {
 		var contextErr error

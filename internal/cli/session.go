@@ -82,7 +82,7 @@ func (p *project) open(ctx context.Context, o sessionOptions) (_ *session, err e
 	if err != nil {
 		return nil, err
 	}
-	redactor := proc.NewRedactor(append(o.config.Secrets(), proc.SecretValues()...)...)
+	redactor := redactorFor(o.config)
 	if s.local, err = p.localRunner(o.config, mark, redactor, func(name string) (agent.Agent, error) {
 		if opened := o.agents[name]; opened != nil {
 			return opened, nil
@@ -112,6 +112,11 @@ func (p *project) open(ctx context.Context, o sessionOptions) (_ *session, err e
 	}
 	s.Engine, err = engine.Start(ctx, options)
 	return s, err
+}
+
+// redactorFor hides the secrets in the settings and in the environment.
+func redactorFor(c *config.Loaded) *proc.Redactor {
+	return proc.NewRedactor(append(c.Secrets(), proc.SecretValues()...)...)
 }
 
 func (p *project) localRunner(c *config.Loaded, mark proc.Mark, redactor *proc.Redactor, open func(string) (agent.Agent, error)) (*step.Local, error) {

@@ -19,7 +19,7 @@ import (
 func (p *project) withChecker(c *config.Loaded, fn func(*check.Checker) error) error {
 	mark := proc.Mark("checks").Instance()
 	defer proc.Sweep(mark)
-	local, err := p.localRunner(c, mark, proc.NewRedactor(append(c.Secrets(), proc.SecretValues()...)...), nil)
+	local, err := p.localRunner(c, mark, redactorFor(c), nil)
 	if err != nil {
 		return err
 	}

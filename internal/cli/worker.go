@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"naxos/internal/git"
-	"naxos/internal/proc"
 	"naxos/internal/step"
 	"naxos/internal/step/remote"
 	"naxos/internal/workspace"
@@ -70,7 +69,7 @@ func (a *app) work(ctx context.Context, w remote.Worker) error {
 	}
 	defer release()
 
-	redactor := proc.NewRedactor(append(loaded.Secrets(), proc.SecretValues()...)...)
+	redactor := redactorFor(loaded)
 	w.Settings = loaded.Settings
 	w.Local = func(clone *git.Repo) (*step.Local, error) {
 		return (&project{app: a, repo: clone}).localRunner(loaded, mark, redactor, nil)

@@ -14,7 +14,7 @@ import (
 )
 
 // makePrivate gives the workspace a repository of its own, at head, with nothing left of what was done to the last.
-// Its files are overwritten in place: deleting and making them for each check took a sixth of a story's overhead.
+// Its files are overwritten in place: making a file costs far more than writing one, and every check needs them.
 func (w *Workspace) makePrivate(head oid.ID) error {
 	if err := w.writeExcludes(); err != nil {
 		return err
